@@ -47,7 +47,10 @@ impl PyAgent {
 
     fn explain(&self, py: Python, error: Error) -> PyErr {
         match error {
-            Error::UnknownArm(arm) if let Ok(label) = self.labels.label(py, arm) => unknown(&label),
+            Error::UnknownArm(arm) => match self.labels.label(py, arm) {
+                Ok(label) => unknown(&label),
+                Err(_) => error.into(),
+            },
             Error::Interrupted => self.raised.or(error),
             _ => error.into(),
         }
