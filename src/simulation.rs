@@ -20,6 +20,11 @@ const MOST_RUNS: u64 = 10_000_000_000;
 const MOST_THREADS: usize = 4096;
 const MOST_TRACED_SCORES: u64 = 10_000_000;
 
+/// The cores that the process may use, under its CPU affinity and its cgroups' quotas.
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
 /// The settings of an experiment.
 ///
 /// Run *i* depends only on the seed, *i*, the policy, the bandit, the horizon, `batch`, `delay` and
@@ -176,12 +181,11 @@ impl Simulation {
         let mut pulls = reserve(runs * arms, "the result")?;
         regret.resize(runs * rounds.len(), 0.0);
         pulls.resize(runs * arms, 0);
-        let all_cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         play(Batch {
             first_run: self.first_run,
             checkpoints: &rounds,
             arms,
-            threads: if runs == 1 { 1 } else { self.threads.unwrap_or_else(all_cores) },
+            threads: if runs == 1 { 1 } else { self.threads.unwrap_or_else(available_cores) },
             regret: &mut regret,
             pulls: &mut pulls,
             watcher,

@@ -20,6 +20,7 @@ __all__ = [
     "Policy",
     "Simulation",
     "__version__",
+    "available_cores",
     "check_fits",
     "clipped_normal",
     "json_members",
@@ -29,6 +30,7 @@ __all__ = [
 
 __version__: str
 
+def available_cores() -> int: ...
 def check_fits(bytes: float, what: str) -> None: ...
 def clipped_normal(means: _Floats, deviations: _Floats, caps: _Floats, seed: int) -> _Floats: ...
 def json_members(text: str) -> dict[str, str]: ...

@@ -52,6 +52,11 @@ fn check_fits(bytes: f64, what: &str) -> PyResult<()> {
     Ok(crate::memory::check_fits(bytes, what)?)
 }
 
+#[pyfunction]
+fn available_cores() -> usize {
+    crate::simulation::available_cores()
+}
+
 /// The members of a JSON object, each as its own text. Other JSON has none.
 #[pyfunction]
 fn json_members(text: &str) -> PyResult<BTreeMap<String, &str>> {
@@ -62,7 +67,8 @@ fn json_members(text: &str) -> PyResult<BTreeMap<String, &str>> {
     Ok(members.into_iter().map(|(name, value)| (name, value.get())).collect())
 }
 
-#[pymodule]
+// Agents' labels and locks rely on the GIL.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     contextual::register(module)?;
@@ -74,6 +80,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<policy::PyPolicy>()?;
     module.add_class::<simulation::PySimulation>()?;
     module.add_function(wrap_pyfunction!(clipped_normal, module)?)?;
+    module.add_function(wrap_pyfunction!(available_cores, module)?)?;
     module.add_function(wrap_pyfunction!(json_members, module)?)?;
     module.add_function(wrap_pyfunction!(check_fits, module)?)
 }
