@@ -215,7 +215,8 @@ impl Simulation {
             require(self.horizon <= table.rounds(), "horizon", &allowed, self.horizon)?;
         }
         let horizon = Some(self.horizon as f64);
-        Ok(Setting::new(bandit.arms(), horizon, bandit.sigma(), Some(bandit.family())))
+        Ok(Setting::new(bandit.arms(), horizon, bandit.sigma(), Some(bandit.family()))
+            .with_origin(bandit.origin()))
     }
 
     /// Rewards that would arrive after the horizon need no more room than the horizon's.
@@ -227,7 +228,14 @@ impl Simulation {
     }
 
     fn game<'a>(&self, bandit: &'a Bandit, start: &'a [Arm]) -> Game<'a> {
-        Game { bandit, seed: self.seed, feedback: self.feedback(), engine: self.engine, start }
+        Game {
+            bandit,
+            origin: 0.0,
+            seed: self.seed,
+            feedback: self.feedback(),
+            engine: self.engine,
+            start,
+        }
     }
 }
 

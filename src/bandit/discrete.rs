@@ -8,13 +8,15 @@ use crate::math::ln_1p;
 use crate::random::{Stream, binomial};
 
 /// Values with weights.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Discrete {
     values: Vec<f64>,
     /// Each value's chance, given that none before it came up.
     shares: Vec<f64>,
     alias: WeightedAliasIndex<f64>,
     pub(crate) mean: f64,
+    /// The mean less the least value, with its own digits.
+    excess: f64,
     pub(crate) range: (f64, f64),
     pub(crate) lower_scale: f64,
 }
@@ -50,11 +52,20 @@ impl Discrete {
                 .map(|(value, weight)| weight / total * power(value - least))
                 .sum()
         };
-        let mean = (least + moment(|x| x)).min(greatest);
+        let excess = moment(|x| x);
+        let mean = (least + excess).min(greatest);
         let lower_scale = moment(|x| x * x).sqrt().min(0.5 * (greatest - least));
         let alias = WeightedAliasIndex::new(weights)
             .map_err(|error| Error::Invalid(format!("weights cannot be used: {error}")))?;
-        Ok(Self { values, shares, alias, mean, range: (least, greatest), lower_scale })
+        Ok(Self { values, shares, alias, mean, excess, range: (least, greatest), lower_scale })
+    }
+
+    pub(super) fn lowered(&self, origin: f64) -> Self {
+        let range = (self.range.0 - origin, self.range.1 - origin);
+        let mut lowered =
+            Self { range, mean: (range.0 + self.excess).min(range.1), ..self.clone() };
+        lowered.values.iter_mut().for_each(|value| *value -= origin);
+        lowered
     }
 
     #[inline]

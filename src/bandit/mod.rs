@@ -1,5 +1,6 @@
 //! Bandits: where rewards come from.
 
+mod centred;
 mod discrete;
 pub(crate) mod retiring;
 pub(crate) mod reward;
@@ -28,6 +29,8 @@ pub struct Bandit {
     family: Family,
     sigma: Option<f64>,
     range: (f64, f64),
+    /// For rewards far from zero: an origin, and the bandit with that subtracted.
+    centred: Option<Arc<(f64, Bandit)>>,
 }
 
 #[derive(Clone, Debug)]
@@ -88,7 +91,8 @@ impl Bandit {
             Family::Poisson => (None, (0.0, f64::INFINITY)),
             Family::Exponential => (None, (f64::MIN_POSITIVE, f64::INFINITY)),
         };
-        Ok(Self { kind: Kind::Stationary(rewards), arms, family, sigma, range })
+        Self { kind: Kind::Stationary(rewards), arms, family, sigma, range, centred: None }
+            .with_centred_twin()
     }
 
     /// One finite distribution per arm.
@@ -96,7 +100,7 @@ impl Bandit {
         check_arm_count(arms.len())?;
         let (count, range) = (arms.len(), hull(arms.iter().map(|arm| arm.range)));
         let rewards = arms.into_iter().map(|arm| Reward::Discrete(Arc::new(arm))).collect();
-        Ok(Self::bounded(Kind::Stationary(rewards), count, range))
+        Self::bounded(Kind::Stationary(rewards), count, range).with_centred_twin()
     }
 
     /// Fixed rewards, `arms` numbers for each round in turn. Regret at a round is against the arm
@@ -105,7 +109,7 @@ impl Bandit {
         check_arm_count(arms)?;
         let table = Table::new(rewards, arms)?;
         let range = table.range;
-        Ok(Self::bounded(Kind::Table(table), arms, range))
+        Self::bounded(Kind::Table(table), arms, range).with_centred_twin()
     }
 
     /// Items that retire and are replaced. A policy starts afresh on each new item.
@@ -136,7 +140,8 @@ impl Bandit {
             means.len(),
             range,
         );
-        Ok(Self { sigma: sigma.or(bandit.sigma.filter(|sigma| sigma.is_finite())), ..bandit })
+        Self { sigma: sigma.or(bandit.sigma.filter(|sigma| sigma.is_finite())), ..bandit }
+            .with_centred_twin()
     }
 
     /// Rewards in [0, 1] count as Bernoulli, and other bounded ones as sub-Gaussian (Hoeffding).
@@ -146,7 +151,7 @@ impl Bandit {
         } else {
             (Family::Gaussian, 0.5 * (range.1 - range.0))
         };
-        Self { kind, arms, family, sigma: Some(sigma), range }
+        Self { kind, arms, family, sigma: Some(sigma), range, centred: None }
     }
 
     /// The number of arms.
@@ -188,7 +193,7 @@ impl Bandit {
     /// Σ Δ/kl(μ, μ*) over the suboptimal arms, averaged over instances: no consistent policy's regret
     /// grows more slowly than this times ln T (Lai and Robbins 1985).
     pub fn lai_robbins_constant(&self) -> Result<f64> {
-        let Kind::Stationary(rewards) = &self.kind else {
+        let Self { kind: Kind::Stationary(rewards), range, .. } = self.centred() else {
             let message = "the Lai–Robbins bound needs rewards that do not change with time";
             return Err(Error::Invalid(message.into()));
         };
@@ -202,7 +207,7 @@ impl Bandit {
                     Reward::Bernoulli { .. } => Divergence::Bernoulli.kl(mean, best),
                     Reward::Poisson { .. } => Divergence::Poisson.kl(mean, best),
                     Reward::Exponential { .. } => Divergence::Exponential.kl(mean, best),
-                    Reward::Discrete(ref discrete) => discrete.divergence_to(best, self.range.1),
+                    Reward::Discrete(ref discrete) => discrete.divergence_to(best, range.1),
                     Reward::Sampled { .. } => {
                         let message = "the Lai–Robbins bound needs a known family of rewards";
                         return Err(Error::Invalid(message.into()));

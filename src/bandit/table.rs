@@ -29,6 +29,18 @@ impl Table {
         Ok(Self { rewards, arms, benchmark, range })
     }
 
+    pub fn lowered(&self, origin: f64) -> Result<Self> {
+        let mut rewards = crate::memory::reserve(self.rewards.len(), "the table")?;
+        rewards.extend(self.rewards.iter().map(|reward| reward - origin));
+        Self::new(rewards, self.arms)
+    }
+
+    /// The least that a round adds to the best total, and how much more one can add.
+    pub fn best_level(&self) -> (f64, f64) {
+        let (least, greatest) = super::hull(self.benchmark.iter().map(|&gain| (gain, gain)));
+        (least, greatest - least)
+    }
+
     pub fn rounds(&self) -> u64 {
         self.benchmark.len() as u64
     }

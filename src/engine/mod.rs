@@ -17,7 +17,7 @@ use crate::bandit::reward::Reward;
 use crate::bandit::{Bandit, Kind};
 use crate::choose::{Draws, FastDraws, FastIndices, Indices, Joint, SumTree};
 use crate::error::Result;
-use crate::policy::rule::{Arm, Conduct, Host, IndexRule, JointRule, ScoreRule};
+use crate::policy::rule::{Arm, Centring, Conduct, Host, IndexRule, JointRule, ScoreRule};
 use feedback::Feedback;
 use index_skip::IndexSkip;
 use joint_skip::JointSkip;
@@ -69,6 +69,8 @@ impl Engine {
 #[derive(Clone, Copy)]
 pub struct Game<'a> {
     pub bandit: &'a Bandit,
+    /// What has been subtracted from the rewards of `bandit`.
+    pub origin: f64,
     pub seed: u128,
     pub feedback: Feedback,
     pub engine: Engine,
@@ -83,6 +85,15 @@ pub struct Seat<'a> {
 }
 
 impl Game<'_> {
+    /// Checks the rewards, and centres them where the rule allows it.
+    fn seen_by(self, conduct: &Conduct) -> Result<Self> {
+        self.bandit.check_within(conduct.range)?;
+        Ok(match conduct.centring {
+            Centring::Never => self,
+            _ => Self { bandit: self.bandit.centred(), origin: self.bandit.origin(), ..self },
+        })
+    }
+
     fn first_round(&self) -> u64 {
         self.start.iter().map(|arm| arm.pulls as u64).sum()
     }
@@ -92,8 +103,8 @@ impl Game<'_> {
         let mut arms = self.start.to_vec();
         if !arms.is_empty() {
             let rewards = self.bandit.rewards(run);
-            let origin =
-                rewards[0].mean() - run::Stationary::new(rewards, conduct).rewards[0].mean();
+            let seen = run::Stationary::new(rewards, conduct).rewards[0].mean();
+            let origin = self.origin + (rewards[0].mean() - seen);
             arms.iter_mut().for_each(|arm| arm.sum -= arm.pulls * origin);
         }
         arms.resize(self.bandit.arms(), Arm::default());
@@ -131,12 +142,8 @@ impl Player<'_, '_> {
         let Self { game, batch } = self;
         let left = batch.checkpoints[batch.checkpoints.len() - 1] - game.first_round();
         match (rule, lanes::rounds::<R>(&game, left)) {
-            (Some(rule), rounds @ 1..) => {
-                game.bandit.check_within(conduct.range)?;
-                batch.play_lanes(&|ledgers| {
-                    lanes::play(&game, conduct, &rule, ledgers, rounds, finish)
-                })
-            }
+            (Some(rule), rounds @ 1..) => batch
+                .play_lanes(&|ledgers| lanes::play(&game, conduct, &rule, ledgers, rounds, finish)),
             _ => Self { game, batch }.play_singly(
                 conduct,
                 game.can_defer(conduct) && !R::WEIGHS_REWARDS,
@@ -147,7 +154,6 @@ impl Player<'_, '_> {
 
     fn play_singly(self, conduct: &Conduct, defers: bool, finish: Finish) -> Result<()> {
         let Self { game, batch } = self;
-        game.bandit.check_within(conduct.range)?;
         let bytes = if defers { game.feedback.line_bytes() } else { game.feedback.queue_bytes() };
         batch.play(bytes, &|ledgers| {
             finish(ledgers.into_iter().map(|ledger| game.seat(ledger, conduct)).collect())
@@ -157,10 +163,11 @@ impl Player<'_, '_> {
     /// For a chooser that is no rule's.
     #[cfg(feature = "python")]
     pub fn round_by_round<C: crate::choose::Chooser>(
-        self,
+        mut self,
         conduct: Conduct,
         new: impl Fn() -> C + Sync,
     ) -> Result<()> {
+        self.game = self.game.seen_by(&conduct)?;
         let game = self.game;
         self.play_singly(&conduct, false, &|seats| rounds::play(&game, &conduct, seats, &new))
     }
@@ -169,7 +176,8 @@ impl Player<'_, '_> {
 impl Host for Player<'_, '_> {
     type Output = ();
 
-    fn scores<R: ScoreRule>(self, rule: R, conduct: Conduct) -> Result<()> {
+    fn scores<R: ScoreRule>(mut self, rule: R, conduct: Conduct) -> Result<()> {
+        self.game = self.game.seen_by(&conduct)?;
         let (game, arms, warmup) = (self.game, self.game.bandit.arms(), conduct.warmup);
         self.play(&conduct, Scored::new(rule.clone(), arms), &|seats| {
             if game.can_defer(&conduct) {
@@ -185,7 +193,8 @@ impl Host for Player<'_, '_> {
         })
     }
 
-    fn indices<R: IndexRule>(self, rule: R, conduct: Conduct) -> Result<()> {
+    fn indices<R: IndexRule>(mut self, rule: R, conduct: Conduct) -> Result<()> {
+        self.game = self.game.seen_by(&conduct)?;
         let (game, arms) = (self.game, self.game.bandit.arms());
         self.play(&conduct, Some(Indexed(rule.clone())), &|seats| {
             if game.can_defer(&conduct) {
@@ -200,7 +209,8 @@ impl Host for Player<'_, '_> {
         })
     }
 
-    fn joint<R: JointRule>(self, rule: R, conduct: Conduct) -> Result<()> {
+    fn joint<R: JointRule>(mut self, rule: R, conduct: Conduct) -> Result<()> {
+        self.game = self.game.seen_by(&conduct)?;
         let (game, arms) = (self.game, self.game.bandit.arms());
         self.play(&conduct, Some(Jointly(rule.clone())), &|seats| {
             if !R::WEIGHS_REWARDS && game.can_defer(&conduct) {

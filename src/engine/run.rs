@@ -4,7 +4,7 @@ use super::feedback::Line;
 use super::ledger::Ledger;
 use super::{Game, Seat, tape};
 use crate::bandit::reward::{Reward, best_mean};
-use crate::policy::rule::{Arm, Conduct, Mixing, Outlook};
+use crate::policy::rule::{Arm, Centring, Conduct, Mixing, Outlook};
 use crate::random::{NEVER, Purpose, Stream, mean_wait, whole_rounds};
 
 /// A run's reward distributions as the policy will see them.
@@ -21,7 +21,7 @@ impl Stationary {
     pub fn new(rewards: &[Reward], conduct: &Conduct) -> Self {
         let best = best_mean(rewards);
         let as_seen = |reward: &Reward| match *reward {
-            Reward::Gaussian { mean, sigma } if conduct.shift_invariant => {
+            Reward::Gaussian { mean, sigma } if conduct.centring == Centring::Anywhere => {
                 Reward::Gaussian { mean: mean - best, sigma }
             }
             _ if conduct.binarise => Reward::Bernoulli { mean: reward.mean() },

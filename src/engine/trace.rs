@@ -5,7 +5,7 @@ use super::ledger::{Ledger, Pulse};
 use super::rounds::Rounds;
 use crate::choose::{Draws, Explained, Indices, Joint};
 use crate::error::Result;
-use crate::policy::rule::{Conduct, Host, IndexRule, JointRule, ScoreRule};
+use crate::policy::rule::{Centring, Conduct, Host, IndexRule, JointRule, ScoreRule};
 
 /// One run, round by round.
 #[derive(Clone, Debug, Default)]
@@ -26,10 +26,17 @@ pub struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn follow(self, conduct: Conduct, chooser: impl Explained) -> Result<Trace> {
-        self.game.bandit.check_within(conduct.range)?;
-        // The trace shows rewards as they are, not centred.
-        let conduct = Conduct { shift_invariant: false, ..conduct };
+    /// `scores_shift` says whether the chooser's scores are lowered with the rewards.
+    fn follow(
+        mut self,
+        conduct: Conduct,
+        chooser: impl Explained,
+        scores_shift: bool,
+    ) -> Result<Trace> {
+        self.game = self.game.seen_by(&conduct)?;
+        // The trace shows true numbers, so nothing but the origin may be subtracted.
+        let conduct = Conduct { centring: Centring::AtOrigin, ..conduct };
+        let score_origin = if scores_shift { self.game.origin } else { 0.0 };
         let arms = self.game.bandit.arms();
         let (checkpoints, mut regret, mut pulls) = ([self.horizon], [0.0], vec![0; arms]);
         let pulse = Pulse::default();
@@ -39,12 +46,12 @@ impl Tracer<'_> {
         for _ in 0..self.horizon {
             let played = run.play();
             trace.arms.push(played.arm as i64);
-            trace.rewards.push(played.reward);
+            trace.rewards.push(played.reward + self.game.origin);
             for index in 0..arms {
                 let (score, cap) =
                     if played.by_rule { run.chooser.explain(index) } else { (f64::NAN, f64::NAN) };
-                trace.scores.push(score);
-                trace.caps.push(cap);
+                trace.scores.push(score + score_origin);
+                trace.caps.push(cap + score_origin);
             }
             run.feed(&played);
         }
@@ -57,16 +64,16 @@ impl Host for Tracer<'_> {
 
     fn scores<R: ScoreRule>(self, rule: R, conduct: Conduct) -> Result<Trace> {
         let chooser = Draws::new(rule, conduct.warmup, self.game.bandit.arms());
-        self.follow(conduct, chooser)
+        self.follow(conduct, chooser, R::SCORES_SHIFT)
     }
 
     fn indices<R: IndexRule>(self, rule: R, conduct: Conduct) -> Result<Trace> {
         let chooser = Indices::new(rule, self.game.bandit.arms());
-        self.follow(conduct, chooser)
+        self.follow(conduct, chooser, true)
     }
 
     fn joint<R: JointRule>(self, rule: R, conduct: Conduct) -> Result<Trace> {
         let chooser = Joint::new(rule, self.game.bandit.arms());
-        self.follow(conduct, chooser)
+        self.follow(conduct, chooser, R::BOUNDS_MEANS)
     }
 }

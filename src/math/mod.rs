@@ -6,6 +6,7 @@ mod column;
 mod divergence;
 mod elementary;
 mod lanes;
+mod origin;
 mod saddle;
 
 pub use column::{Aligned, Column, aligned};
@@ -14,4 +15,5 @@ pub use elementary::{
     exp, exp_m1, exp_m1_near_zero, ln, ln_1p, log_plus, over_root, polynomial, rounded,
 };
 pub use lanes::{Lanes, Vector, WIDTH, lane_numbers, simd_level};
+pub use origin::origin_near;
 pub use saddle::{deviance, ln_binomial, ln_poisson, stirling_error};

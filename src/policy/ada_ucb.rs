@@ -65,6 +65,7 @@ fn find_overlaps(Sheet { terms, values, order, .. }: &mut Sheet) {
 
 impl JointRule for Rule {
     const PICK: Pick = Pick::Largest;
+    const BOUNDS_MEANS: bool = true;
 
     #[inline(always)]
     fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, _: f64) {

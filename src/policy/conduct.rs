@@ -20,6 +20,17 @@ impl Mixing {
     }
 }
 
+/// What is subtracted from the rewards that a rule sees, so that their sums keep their digits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Centring {
+    /// Nothing: the rule is for a family whose rewards cannot be shifted.
+    Never,
+    /// The setting's origin, which the rule allows for.
+    AtOrigin,
+    /// Anything: shifting all rewards changes no choice.
+    Anywhere,
+}
+
 /// What a policy asks of whoever runs its rule.
 #[derive(Clone, Copy, Debug)]
 pub struct Conduct {
@@ -30,8 +41,7 @@ pub struct Conduct {
     pub range: (f64, f64),
     /// Count a reward inside (0, 1) as a success with that chance.
     pub binarise: bool,
-    /// Shifting all rewards changes no choice, so they may be centred to keep their digits.
-    pub shift_invariant: bool,
+    pub centring: Centring,
     /// Keep each arm's scatter.
     pub variance: bool,
     /// The rewards that the policy assumes, if it assumes any.
@@ -45,7 +55,7 @@ impl Default for Conduct {
             mixing: Mixing::constant(0.0),
             range: (f64::NEG_INFINITY, f64::INFINITY),
             binarise: false,
-            shift_invariant: true,
+            centring: Centring::Anywhere,
             variance: false,
             model: None,
         }
@@ -65,8 +75,11 @@ impl Conduct {
             Divergence::Exponential => (f64::MIN_POSITIVE, f64::INFINITY),
             _ => family.range(),
         };
-        let shift_invariant = matches!(family, Divergence::Gaussian { .. });
-        Self { range, shift_invariant, model: Some(family), ..Self::default() }
+        let centring = match family {
+            Divergence::Gaussian { .. } => Centring::Anywhere,
+            _ => Centring::Never,
+        };
+        Self { range, centring, model: Some(family), ..Self::default() }
     }
 
     /// For a rule that is defined on rewards in [0, 1].

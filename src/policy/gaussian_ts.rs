@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Arm, Conduct, Host, Mixing, Outlook, ScoreRule};
+use super::rule::{Arm, Centring, Conduct, Host, Mixing, Outlook, ScoreRule};
 use super::setting::{Setting, check_sigma};
 use crate::error::{Result, chance, finite, positive};
 use crate::law::{Clipped, MOST_TERMS, Normal, padded};
@@ -50,8 +50,8 @@ impl Definition for GaussianTs {
         if let Some((mean, deviation)) = self.prior {
             rule.prior_pulls = (sigma / deviation) * (sigma / deviation);
             positive("(sigma / the prior's standard deviation)²", rule.prior_pulls)?;
-            rule.prior_sum = mean * rule.prior_pulls;
-            conduct = Conduct { warmup: 0.0, shift_invariant: false, ..conduct };
+            rule.prior_sum = (mean - setting.origin) * rule.prior_pulls;
+            conduct = Conduct { warmup: 0.0, centring: Centring::AtOrigin, ..conduct };
         }
         host.scores(rule, conduct)
     }

@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 pub use super::arm::{Arm, Outlook};
-pub use super::conduct::{Conduct, Mixing};
+pub use super::conduct::{Centring, Conduct, Mixing};
 use super::sheet::{Layout, Sheet};
 use crate::error::Result;
 use crate::law::{Law, MOST_TERMS};
@@ -12,6 +12,8 @@ use crate::math::Lanes;
 /// Each arm draws an independent score from a law of its own statistics; the largest wins.
 pub trait ScoreRule: Clone + Send + Sync + 'static {
     type Law: Law;
+    /// False for a rule that adds the origin back before it finds a law.
+    const SCORES_SHIFT: bool = true;
 
     fn law(&self, index: usize, arm: &Arm) -> Self::Law;
 
@@ -89,6 +91,8 @@ pub enum Pick {
 pub trait JointRule: Clone + Send + Sync + 'static {
     const PICK: Pick;
     const READS_ROUND: bool = false;
+    /// Whether the values are bounds on the means, and so shift with the rewards.
+    const BOUNDS_MEANS: bool = false;
     /// Whether it keeps [`Arm::credit`], for which rewards must come one by one with their chances.
     const WEIGHS_REWARDS: bool = false;
 

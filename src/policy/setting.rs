@@ -33,6 +33,8 @@ pub struct Taken {
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub arms: usize,
+    /// What [`Centring::AtOrigin`](super::rule::Centring) subtracts.
+    pub origin: f64,
     horizon: Option<f64>,
     sigma: Option<f64>,
     family: Option<Family>,
@@ -46,7 +48,11 @@ impl Setting {
         sigma: Option<f64>,
         family: Option<Family>,
     ) -> Self {
-        Self { arms, horizon, sigma, family, taken: Cell::default() }
+        Self { arms, origin: 0.0, horizon, sigma, family, taken: Cell::default() }
+    }
+
+    pub fn with_origin(self, origin: f64) -> Self {
+        Self { origin, ..self }
     }
 
     pub fn taken(&self) -> Taken {

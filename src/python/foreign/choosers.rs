@@ -4,8 +4,9 @@ use std::mem::transmute;
 use std::sync::Arc;
 
 use super::Failure;
+use crate::Bandit;
 use crate::choose::Chooser;
-use crate::policy::rule::{Arm, Conduct};
+use crate::policy::rule::{Arm, Centring, Conduct};
 use crate::random::Stream;
 
 /// Mean, pulls, total, variance and 1/√pulls.
@@ -31,18 +32,20 @@ pub struct RuleChooser {
     choose: usize,
     failure: Arc<Failure>,
     horizon: u64,
+    origin: f64,
     columns: Vec<f64>,
     /// How many arms have no reward yet.
     waiting: usize,
 }
 
 impl RuleChooser {
-    pub fn new(choose: usize, failure: Arc<Failure>, arms: usize, horizon: u64) -> Self {
-        Self { choose, failure, horizon, columns: vec![0.0; COLUMNS * arms], waiting: arms }
+    pub fn new(choose: usize, failure: Arc<Failure>, bandit: &Bandit, horizon: u64) -> Self {
+        let (arms, origin) = (bandit.arms(), bandit.origin());
+        Self { choose, failure, horizon, origin, columns: vec![0.0; COLUMNS * arms], waiting: arms }
     }
 
     pub fn conduct() -> Conduct {
-        Conduct { shift_invariant: false, variance: true, ..Conduct::default() }
+        Conduct { centring: Centring::AtOrigin, variance: true, ..Conduct::default() }
     }
 
     fn ask(&self, columns: &[f64], round: u64, stream: &mut Stream) -> usize {
@@ -62,7 +65,8 @@ impl Chooser for RuleChooser {
         let arm = &arms[index];
         self.waiting += usize::from(arm.pulls == 0.0);
         self.waiting -= usize::from(self.columns[arms.len() + index] == 0.0);
-        let values = [arm.mean(), arm.pulls, arm.sum, arm.variance(), 1.0 / arm.pulls.sqrt()];
+        let (mean, total) = (arm.mean() + self.origin, arm.sum + arm.pulls * self.origin);
+        let values = [mean, arm.pulls, total, arm.variance(), 1.0 / arm.pulls.sqrt()];
         for (column, value) in values.into_iter().enumerate() {
             self.columns[column * arms.len() + index] = value;
         }
@@ -93,7 +97,7 @@ pub struct ObjectChooser {
 
 impl ObjectChooser {
     pub fn conduct() -> Conduct {
-        Conduct { warmup: 0.0, shift_invariant: false, ..Conduct::default() }
+        Conduct { warmup: 0.0, centring: Centring::Never, ..Conduct::default() }
     }
 }
 

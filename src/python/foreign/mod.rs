@@ -158,9 +158,7 @@ impl Foreign {
         match self {
             Self::Scores(scores) => simulation.play(bandit, scores, watcher),
             Self::Rule { choose, failure } => {
-                let new = || {
-                    RuleChooser::new(*choose, failure.clone(), bandit.arms(), simulation.horizon)
-                };
+                let new = || RuleChooser::new(*choose, failure.clone(), bandit, simulation.horizon);
                 simulation.play_chooser(bandit, RuleChooser::conduct(), new, watcher)
             }
             Self::Object(object) => simulation.play_chooser(

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::law::Clipped;
 use crate::math::Lanes;
 use crate::policy::Definition;
-use crate::policy::rule::{Arm, Conduct, Host, ScoreRule};
+use crate::policy::rule::{Arm, Centring, Conduct, Host, ScoreRule};
 use crate::policy::setting::Setting;
 
 #[derive(Clone)]
@@ -31,10 +31,15 @@ impl Definition for UserScores {
             code: Arc::new(self.clone()),
             horizon: setting.horizon()?,
             arms: setting.arms as f64,
+            origin: setting.origin,
         };
         host.scores(
             rule,
-            Conduct { shift_invariant: false, variance: self.reads_variance, ..Conduct::default() },
+            Conduct {
+                centring: Centring::AtOrigin,
+                variance: self.reads_variance,
+                ..Conduct::default()
+            },
         )
     }
 }
@@ -44,10 +49,12 @@ struct Rule {
     code: Arc<UserScores>,
     horizon: f64,
     arms: f64,
+    origin: f64,
 }
 
 impl ScoreRule for Rule {
     type Law = Clipped<UserLaw>;
+    const SCORES_SHIFT: bool = false;
 
     #[inline(always)]
     fn law(&self, index: usize, arm: &Arm) -> Self::Law {
@@ -56,10 +63,11 @@ impl ScoreRule for Rule {
             unsafe { transmute(self.code.law) };
         let [pulls, sum, scatter] = read_singly([&arm.pulls, &arm.sum, &arm.scatter]);
         let arm = Arm { pulls, sum, scatter, credit: 0.0 };
+        let sum = sum + pulls * self.origin;
         let statistics = [
-            arm.mean(),
+            arm.mean() + self.origin,
             arm.pulls,
-            arm.sum,
+            sum,
             if self.code.reads_variance { arm.variance() } else { f64::NAN },
             self.horizon,
             self.arms,
