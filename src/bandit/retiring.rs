@@ -40,7 +40,7 @@ pub struct Items {
 impl Items {
     pub fn new(pool: Retiring, mut stream: Stream) -> Self {
         let prior = Beta::new(pool.prior.0, pool.prior.1);
-        let means = (0..pool.arms).map(|_| prior.draw(&mut stream)).collect();
+        let means = (0..pool.arms).map(|_| prior.draw(&mut stream).min(1.0)).collect();
         let mut items = Self { pool, means, best: 0.0, decided: 0, due: 0, stream };
         items.schedule();
         items
@@ -58,7 +58,7 @@ impl Items {
         (self.due < round).then(|| {
             let arm = self.stream.below(self.means.len());
             self.means[arm] =
-                Beta::new(self.pool.prior.0, self.pool.prior.1).draw(&mut self.stream);
+                Beta::new(self.pool.prior.0, self.pool.prior.1).draw(&mut self.stream).min(1.0);
             self.schedule();
             arm
         })

@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail, within_tangent};
-use crate::math::{Divergence, Lanes, Vector, exp, ln_1p, stirling_error};
+use super::{Law, Outline, Parts, Rows, Side, Tail, ends, within_tangent};
+use crate::math::{Divergence, Lanes, Vector, exp, ln, ln_1p, stirling_error};
 use crate::random::{StandardGamma, Stream, Vectors};
 
 /// Beta(a, b).
@@ -58,11 +58,19 @@ impl Beta {
 
 /// x/(x + y), for two gamma draws that are each a value and the logarithm of a factor on it.
 #[inline(always)]
-fn share<T: Lanes>((x, ln_x_factor): (T, T), (mut y, ln_y_factor): (T, T)) -> T {
-    if (ln_x_factor + ln_y_factor).any_below(0.0) {
-        y = y * exp(ln_y_factor - ln_x_factor);
+fn share<T: Lanes>((x, ln_x_factor): (T, T), (y, ln_y_factor): (T, T)) -> T {
+    let ln_factors = ln_x_factor + ln_y_factor;
+    if !ln_factors.any_below(0.0) {
+        return x / (x + y);
     }
-    x / (x + y)
+    let share = x / (x + y * exp(ln_y_factor - ln_x_factor));
+    // Only a shape below 1, which has a factor, gives an end any weight.
+    let room = ln_factors.if_below(0.0, share.smaller(-share + 1.0), x.constant(1.0));
+    if !room.any_below(ends::NEAR_ZERO) {
+        return share;
+    }
+    let log_odds = (ln(x) - ln(y)) + (ln_x_factor - ln_y_factor);
+    room.if_below(ends::NEAR_ZERO, ends::of_log_odds(log_odds), share)
 }
 
 impl Law for Beta {
@@ -111,7 +119,8 @@ impl Law for Beta {
     fn tail(&self, side: Side, threshold: f64) -> Tail {
         let [(power_ahead, ahead), (power_behind, behind)] = self.ends(side, threshold);
         if ahead <= 0.0 {
-            return Tail::EMPTY;
+            let has_stand_ins = side == Side::Above && power_ahead < 0.0;
+            return if has_stand_ins { Tail::WHOLE } else { Tail::EMPTY };
         }
         // A negative power behind only falls along the tail, so a constant covers it.
         let slope = power_ahead * behind - power_behind.at_least(0.0) * ahead;

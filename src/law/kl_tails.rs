@@ -2,9 +2,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail};
-use crate::math::{Divergence, Lanes, Vector, exp};
+use super::{Law, Outline, Parts, Rows, Side, Tail, ends};
+use crate::math::{Divergence, Lanes, Vector, exp, ln};
 use crate::random::{Stream, Vectors};
+
+/// The inverse of a Bernoulli divergence has few digits left within this distance of an end.
+const NEAR_END: f64 = 1e-15;
 
 /// On a fair side of `mean`, the x with weight·kl(mean, x) = E, for E standard exponential.
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +19,31 @@ pub struct KlTails {
 
 impl KlTails {
     fn at(&self, side: Side, exponent: f64) -> f64 {
-        self.divergence.inverse(self.mean, exponent / self.weight, side.sign())
+        self.score(self.mean, exponent / self.weight, side.sign())
+    }
+
+    /// The score of a law that is not drawn.
+    #[inline(always)]
+    pub fn point<T: Lanes>(divergence: Divergence, mean: T) -> T {
+        match divergence {
+            Divergence::Bernoulli => mean.if_below(1.0, mean, mean.constant(ends::ONE)),
+            _ => mean,
+        }
+    }
+
+    #[inline(always)]
+    fn score<T: Lanes>(&self, mean: T, budget: T, side: T) -> T {
+        let score = self.divergence.inverse(mean, budget, side);
+        let room = side.if_below(0.0, score, -score + 1.0);
+        if self.divergence != Divergence::Bernoulli || !room.any_below(NEAR_END) {
+            return score;
+        }
+        // There kl is linear in the log odds. `ahead` is the mean's distance from that end.
+        let ahead = side.if_below(0.0, mean, -mean + 1.0);
+        let entropy = -mean * ln(mean) - (-mean + 1.0) * ln(-mean + 1.0);
+        let near_end = ends::of_log_odds(side * (budget + entropy) / ahead.at_least(1e-200));
+        let replaced = (-ahead).if_below(0.0, near_end, Self::point(self.divergence, mean));
+        room.if_below(NEAR_END, replaced, score)
     }
 }
 
@@ -47,11 +74,13 @@ impl Law for KlTails {
             (noise.bar(), self.divergence)
         {
             let bound = side.if_below(0.0, mean, self.divergence.beyond(mean, budget));
-            if bound.simd_lt(bar).all_true() {
+            if bound.simd_lt(bar).all_true()
+                && (self.divergence == Divergence::Poisson || bound.simd_lt(1.0).all_true())
+            {
                 return bound;
             }
         }
-        self.divergence.inverse(mean, budget, side)
+        self.score(mean, budget, side)
     }
 
     fn outline(&self) -> Outline {
@@ -75,10 +104,10 @@ impl Law for KlTails {
     #[inline]
     fn tail(&self, side: Side, threshold: f64) -> Tail {
         let (least, greatest) = self.divergence.range();
-        if side.holds(self.mean, threshold) {
+        if side.holds(self.mean, threshold) || threshold >= greatest {
             return Tail::WHOLE;
         }
-        if threshold < least || threshold >= greatest {
+        if threshold < least {
             return Tail::EMPTY;
         }
         let exponent = self.weight * self.divergence.kl(self.mean, threshold);

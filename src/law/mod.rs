@@ -2,6 +2,7 @@
 
 mod beta;
 mod clipped;
+mod ends;
 mod gamma;
 mod kl_tails;
 mod noise;

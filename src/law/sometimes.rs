@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{Law, Outline, Parts, Rows, Side, Tail};
-use crate::math::Vector;
+use crate::math::{Lanes, Vector};
 use crate::random::{Stream, Vectors};
 
 /// A draw from `law` with chance `chance`, and `point` otherwise.
@@ -52,7 +52,8 @@ impl<L: Law> Law for Sometimes<L> {
 
     #[inline(always)]
     fn outline(&self) -> Outline {
-        Outline::unclipped(self.point, self.law.outline().scale)
+        let Outline { centre, scale, .. } = self.law.outline();
+        Outline::unclipped(self.point.at_most(centre), scale)
     }
 
     fn parts(&self) -> Option<Parts> {

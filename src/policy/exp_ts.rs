@@ -42,7 +42,7 @@ impl Rule {
     #[inline(always)]
     fn at(&self, mean: f64, pulls: f64) -> Sometimes<KlTails> {
         let law = KlTails { mean, weight: weight(pulls), divergence: self.divergence };
-        Sometimes { law, chance: self.chance, point: mean }
+        Sometimes { law, chance: self.chance, point: KlTails::point(self.divergence, mean) }
     }
 }
 
@@ -61,7 +61,8 @@ impl ScoreRule for Rule {
 
     #[inline(always)]
     fn terms<T: Lanes>(&self, pulls: T, sum: T) -> Option<[T; MOST_TERMS]> {
-        Some(padded([sum / pulls, weight(pulls), sum / pulls]))
+        let mean = sum / pulls;
+        Some(padded([mean, weight(pulls), KlTails::point(self.divergence, mean)]))
     }
 
     fn weakest(&self, _: usize, arm: &Arm, outlook: &Outlook) -> Option<Self::Law> {
