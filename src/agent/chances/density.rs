@@ -8,6 +8,9 @@ use crate::math::{Divergence, Lanes, exp, exp_m1, ln, ln_1p, stirling_error};
 /// Beyond this exponent a tail is left out.
 const NEGLIGIBLE: f64 = 30.0;
 
+/// The least distance that a coordinate of 1 resolves, as the draws do.
+pub const RESOLUTION: f64 = 2.0 * f64::EPSILON;
+
 /// x, logit x or ln x; infinite at the ends of the range and beyond.
 pub fn coordinate(family: Divergence, x: f64) -> f64 {
     match family {
@@ -53,7 +56,7 @@ impl Density {
         let scale = (1.0 / curvature.sqrt()).min(if gaussian { f64::INFINITY } else { 1.0 });
         let factor = if notched { 0.5 * weight } else { (curvature / TAU).sqrt() * exp(stirling) };
         let sign = if mirrored { -1.0 } else { 1.0 };
-        (scale > 1e-12 * centre.abs()).then_some(Self {
+        (scale > RESOLUTION * centre.abs()).then_some(Self {
             hump,
             centre: sign * centre,
             scale,

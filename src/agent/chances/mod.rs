@@ -12,7 +12,7 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 use crate::error::{Error, Result};
 use crate::law::Parts;
 use crate::math::{Lanes, WIDTH, simd_level};
-use density::{Density, coordinate};
+use density::{Density, RESOLUTION, coordinate};
 use gauss::{AtNodes, NODES, RULE};
 
 /// The sweep ends when the chance that all scores are lower still falls to this.
@@ -150,7 +150,7 @@ impl Sweep {
                 let missed =
                     (all_below - left - self.gains(&won).map(|(_, gain)| gain).sum::<f64>()).abs();
                 if missed <= PANEL_ERROR
-                    || start - middle <= 1e-13 * start.abs()
+                    || start - middle <= RESOLUTION * start.abs()
                     || self.work > MOST_WORK
                 {
                     self.accept(&won);
