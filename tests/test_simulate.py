@@ -179,7 +179,7 @@ def test_retiring_items():
         (lambda: ml.GaussianBandit([np.inf]), ValueError, "means must be finite.*inf"),
         (lambda: ml.GaussianBandit([]), ValueError, "number of arms"),
         (lambda: ml.GaussianBandit([[1, 2], [3]]), ValueError, "means must have rows"),
-        (lambda: ml.GaussianBandit(["1"]), TypeError, "means must hold numbers"),
+        (lambda: ml.GaussianBandit(["1"]), TypeError, "means in row 0 must be a number"),
         (lambda: ml.GaussianBandit([1], sigma=-1), ValueError, "sigma.*-1"),
         (lambda: ml.GaussianBandit([1, 2, 3], sigma=[1, 2]), ValueError, "sigma"),
         (lambda: ml.BernoulliBandit([[0.1], [0.2]]), ValueError, "a column of 2"),

@@ -36,7 +36,9 @@ def labels(arms: Any) -> list[Label]:
     # A set's order changes between processes, and with it what a seed gives.
     if isinstance(arms, str | bytes | set | frozenset) or not np.iterable(arms):
         raise TypeError(f"arms must be a count or a list of labels, got {_checks.shown(arms)}")
-    checked = [label(arm) for arm in arms]
+    _checks.refuse_masked("arms", arms)
+    # An Arrow column iterates over scalars of its own.
+    checked = [label(arm) for arm in (arms.to_pylist() if hasattr(arms, "to_pylist") else arms)]
     if len(set(checked)) < len(checked):
         repeated = Counter(checked).most_common(1)[0][0]
         raise ValueError(f"arms must be distinct, but {repeated!r} is a duplicate")

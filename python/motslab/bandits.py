@@ -189,15 +189,18 @@ class DiscreteBandit(Bandit):
 
 
 def _items(name: str, value: Any) -> list[Any]:
-    # A data frame iterates over its column names, so anything with a shape is read as an array.
-    items = np.asarray(value) if hasattr(value, "shape") else value
+    # A data frame iterates over its columns, and an Arrow array over scalars of its own.
+    if hasattr(value, "columns"):
+        return list(_checks.floats(name, value))
+    items = _checks.unmasked(name, value) if hasattr(value, "__array__") else value
     if isinstance(items, str | dict) or not np.iterable(items):
         raise TypeError(f"{name} must be a list or an array, got {_checks.shown(value)}")
     return list(items)
 
 
 def _rows(name: str, value: Any) -> list[Floats]:
-    return [_checks.floats(f"each arm's {name}", row, 1) for row in _items(name, value)]
+    rows = enumerate(_items(name, value))
+    return [_checks.floats(f"arm {arm}'s {name}", row, 1) for arm, row in rows]
 
 
 class TableBandit(Bandit):

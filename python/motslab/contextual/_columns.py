@@ -18,7 +18,7 @@ def is_table(value: Any) -> bool:
 def names(table: Any) -> list[Any]:
     if not is_table(table):
         raise TypeError(f"data must be a data frame or a dict, got {_checks.shown(table)}")
-    return list(table if isinstance(table, Mapping) else table.columns)
+    return _checks.column_names(table)
 
 
 def column(name: str, value: Any, data: Any) -> Any:
@@ -30,18 +30,56 @@ def column(name: str, value: Any, data: Any) -> Any:
     return data[_checks.choice(name, value, [key for key in names(data) if isinstance(key, str)])]
 
 
+def titled(name: str, value: Any) -> str:
+    """An argument as errors call it: with its column, if it names one."""
+    return f"{name} (column {value!r})" if isinstance(value, str) else name
+
+
 def categories(name: str, values: Any) -> tuple[list[Any], NDArray[np.uintp]]:
     """The distinct values in order, and the place of each value among them."""
-    array = np.asarray(values)
+    array = _checks.unmasked(name, values)
     if array.ndim != 1:
         raise ValueError(f"{name} must be one column, got the shape {array.shape}")
+    if array.dtype.kind in "iu" and len(array) and 0 <= array.min() <= array.max() < len(array):
+        # Counting is several times faster than sorting.
+        seen = np.bincount(array.astype(np.intp, copy=False)) > 0
+        return np.flatnonzero(seen).tolist(), (np.cumsum(seen) - 1).astype(np.uintp)[array]
     try:
-        distinct, places = np.unique(array, return_inverse=True)
-    except TypeError as error:
-        raise ValueError(f"{name} has missing values, or values of several kinds") from error
-    if any(value is None or value != value for value in distinct.tolist()):
-        raise ValueError(f"{name} has missing values")
-    return distinct.tolist(), places.astype(np.uintp)
+        if array.dtype == object:
+            # Hashing refuses a masked cell, which sorting would merge with its neighbour.
+            cells = array.tolist()
+            distinct = sorted(set(cells))
+            place_of = {cell: place for place, cell in enumerate(distinct)}
+            places = np.fromiter(map(place_of.__getitem__, cells), np.uintp, len(cells))
+        else:
+            found, inverse = np.unique(array, return_inverse=True)
+            distinct, places = found.tolist(), inverse.astype(np.uintp)
+    except (TypeError, ArithmeticError) as error:
+        raise _fault(name, array.tolist()) from error
+    if any(map(_checks.is_missing, distinct)):
+        raise _fault(name, array.tolist())
+    return distinct, places
+
+
+def _fault(name: str, cells: list[Any]) -> ValueError:
+    """Why these cells cannot be put in order."""
+    _checks.refuse_masked(name, cells)
+    for row, cell in enumerate(cells):
+        if _checks.is_missing(cell):
+            return ValueError(f"{name} is missing in row {row}")
+    for row, cell in enumerate(cells):
+        try:
+            sorted({cells[0], cell})
+        except TypeError:
+            found = f"row {row} has {_checks.shown(cell)}"
+            return ValueError(f"{name} must hold single values of one kind, but {found}")
+    return ValueError(f"{name} has values of several kinds")
+
+
+def _is_categorical(column: Any) -> bool:
+    """Whether pandas or Arrow was told that these values are categories, even if numbers."""
+    kind = column.dtype if hasattr(column, "dtype") else getattr(column, "type", "")
+    return str(kind).startswith(("category", "dictionary"))
 
 
 def encoded(name: str, table: Any, chosen: list[Any] | None = None) -> tuple[Rows, list[str]]:
@@ -51,16 +89,16 @@ def encoded(name: str, table: Any, chosen: list[Any] | None = None) -> tuple[Row
     features: list[str] = []
     values, indices = [], []
     for key in names(table) if chosen is None else chosen:
-        array = np.asarray(table[key])
+        title = f"{name} (column {key!r})"
+        array = _checks.unmasked(title, table[key])
         boxed = array.dtype == object and all(isinstance(cell, Number | np.bool_) for cell in array)
-        if (array.dtype.kind in "biuf" or boxed) and str(
-            getattr(table[key], "dtype", "")
-        ) != "category":
-            values.append(_checks.floats(f"the column {key!r}", array, 1))
+        if (array.dtype.kind in "biuf" or boxed) and not _is_categorical(table[key]):
+            values.append(_checks.floats(title, array, 1))
+            _checks.refuse_gaps(title, values[-1])
             indices.append(np.full(len(array), len(features)))
             features.append(str(key))
         else:
-            levels, places = categories(f"the column {key!r}", array)
+            levels, places = categories(title, array)
             values.append(np.ones(len(array)))
             indices.append(places.astype(np.int64) + len(features))
             features += [f"{key}={level}" for level in levels]

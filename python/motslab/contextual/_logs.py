@@ -14,15 +14,8 @@ LARGEST = 1e100
 
 def numbers(name: str, value: Any, data: Any, length: int | None = None) -> Floats:
     """One finite number a row. Where `length` is known, a single number stands for all rows."""
-    value = _columns.column(name, value, data)
-    try:
-        array = _checks.floats(name, value, *((1,) if length is None else (0, 1)))
-    except TypeError as error:
-        items = np.asarray(value, dtype=object).ravel()
-        gaps = [row for row, item in enumerate(items) if item is None or repr(item) == "<NA>"]
-        if gaps and value is not None:
-            raise ValueError(f"{name} is missing in row {gaps[0]}") from error
-        raise
+    name, value = _columns.titled(name, value), _columns.column(name, value, data)
+    array = _checks.floats(name, value, *((1,) if length is None else (0, 1)))
     if length is None and len(array) < 2:
         raise ValueError(f"{name} must have at least 2 rows, got {len(array)}")
     if length is not None and array.shape not in ((), (length,)):
@@ -46,6 +39,7 @@ def refuse(name: str, array: Floats, wrong: Any, fault: str, cause: str = "") ->
 
 def propensities(name: str, value: Any, data: Any, length: int, *, zero: bool = False) -> Floats:
     chances = numbers(name, value, data, length)
+    name = _columns.titled(name, value)
     refuse(name, chances, chances > 1, "is above 1", "a propensity is a chance")
     refuse(name, chances, chances < 0, "is negative", "a propensity is a chance")
     if not zero:

@@ -147,7 +147,8 @@ class LabelledBandit(_ContextualBandit):
 
     def __init__(self, table: Any, labels: Any, *, payoffs: ArrayLike | None = None) -> None:
         data = table if _columns.is_table(table) else None
-        classes, places = _columns.categories("labels", _columns.column("labels", labels, data))
+        column = _columns.column("labels", labels, data)
+        classes, places = _columns.categories(_columns.titled("labels", labels), column)
         kept = None
         if isinstance(labels, str):
             kept = [name for name in _columns.names(table) if name != labels]

@@ -78,8 +78,9 @@ def replay(
         raise TypeError(f"policy must be a policy such as BetaTS(), got {_checks.shown(policy)}")
     seed = _checks.seed_or_fresh(seed)
     rewards = np.array(_logs.numbers("rewards", rewards, data))
-    count, places = _places(_columns.column("arms", arms, data), choices, len(rewards))
-    _require_uniform(_logs.propensities("logged", logged, data, len(rewards)), places, count)
+    count, places = _places(arms, data, choices, len(rewards))
+    chances = _logs.propensities("logged", logged, data, len(rewards))
+    _require_uniform(_columns.titled("logged", logged), chances, places, count)
     if isinstance(policy, ContextualPolicy):
         rows = _contexts(policy, contexts, data)
         is_shared = len(rows.shape) == 3 if shared is None else _checks.flag("shared", shared)
@@ -94,27 +95,29 @@ def replay(
     return Replay(policy, kept, rewards[kept], seed)
 
 
-def _places(arms: Any, choices: Any, rows: int) -> tuple[int, NDArray[np.uintp]]:
+def _places(arms: Any, data: Any, choices: Any, rows: int) -> tuple[int, NDArray[np.uintp]]:
     """The number of arms, and each row's arm as a number."""
-    seen, places = _columns.categories("arms", arms)
+    name = _columns.titled("arms", arms)
+    seen, places = _columns.categories(name, _columns.column("arms", arms, data))
     if len(places) != rows:
-        raise ValueError(f"arms must have {rows} rows, as rewards has, got {len(places)}")
+        raise ValueError(f"{name} must have {rows} rows, as rewards has, got {len(places)}")
     if choices is None:
         return len(seen), places
     numbers = {label: number for number, label in enumerate(_labels.labels(choices))}
-    for label in seen:
+    for place, label in enumerate(seen):
         if label not in numbers:
-            raise KeyError(f"the logged arm {label!r} is not one of choices")
+            row = int((places == place).argmax())
+            raise KeyError(f"{name} has {label!r} in row {row}, which is not one of choices")
     return len(numbers), np.array([numbers[label] for label in seen], np.uintp)[places]
 
 
-def _require_uniform(logged: Floats, places: NDArray[np.uintp], count: int) -> None:
+def _require_uniform(name: str, logged: Floats, places: NDArray[np.uintp], count: int) -> None:
     cause = (
         "replay needs a uniformly random log. Use estimate_value for any other, or name all arms"
         " in choices if some were never played"
     )
     # The slack allows for propensities that were rounded to three digits.
-    _logs.refuse("logged", logged, abs(logged * count - 1) > 5e-3, f"is not 1/{count}", cause)
+    _logs.refuse(name, logged, abs(logged * count - 1) > 5e-3, f"is not 1/{count}", cause)
     counts, even = np.bincount(places.astype(np.intp), minlength=count), len(places) / count
     if count > 1 and even >= 5:
         # Pearson's statistic as a standard score, by the cube root of Wilson and Hilferty.
