@@ -178,3 +178,53 @@ def test_a_log_that_cannot_be_replayed_is_refused(changes, message):
     }
     with pytest.raises(ValueError, match=message):
         ml.replay(ml.ProbitTS(), **{**log, **changes})
+
+
+def test_a_log_stored_in_blocks_is_refused_until_it_is_shuffled():
+    """Both arms earn about 0.22, and a replay in the stored order would report 0.85."""
+    rng, half = np.random.default_rng(0), 3000
+    first = np.where(rng.random(half) < 0.96, "a", "b")
+    arms = np.r_[first, ["b"] * half]
+    rewards = np.r_[np.where(first == "a", rng.random(half) < 0.23, 1), np.arange(half) < 500]
+    with pytest.raises(ValueError, match=r"order .* shuffling the rows mends it"):
+        ml.replay(ml.BetaTS(), arms, rewards, 0.5, seed=0)
+    order = rng.permutation(2 * half)
+    _, low, high = ml.replay(ml.BetaTS(), arms[order], rewards[order], 0.5, seed=0).value
+    assert low < rewards.mean() < high
+
+
+@pytest.mark.parametrize(
+    ("count", "rows", "key", "words"),
+    [
+        (2, 40, lambda arms, rewards, time: arms, "arm of the row before"),
+        (1000, 3000, lambda arms, rewards, time: arms, "arm of the row before"),
+        (3, 3000, lambda arms, rewards, time: time // 0.01 * 3 + arms, "arm of the row before"),
+        (2, 20_000, lambda arms, rewards, time: time ** (1 + 0.2 * arms), "shares change"),
+        (20, 20_000, lambda arms, rewards, time: time ** (1 + 2 * (arms == 0)), "shares change"),
+        (3, 200, lambda arms, rewards, time: rewards, "sorted by reward"),
+        (3, 200, lambda arms, rewards, time: -rewards, "sorted by reward"),
+        (3, 9000, lambda arms, rewards, time: time // 0.1 * 2 + rewards, "sorted by reward"),
+    ],
+    ids=["arm", "many arms", "day, arm", "drift", "one drifts", "up", "down", "day, reward"],
+)
+def test_a_log_in_an_order_that_cannot_be_random_is_refused(count, rows, key, words):
+    rng = np.random.default_rng(9)
+    arms, rewards = rng.integers(count, size=rows), 1.0 * (rng.random(rows) < 0.2)
+    order = np.argsort(key(arms, rewards, rng.random(rows)), kind="stable")
+    with pytest.raises(ValueError, match=words):
+        ml.replay(ml.BetaTS(), arms[order], rewards[order], 1 / count, choices=count)
+
+
+@pytest.mark.parametrize(("count", "rows"), [(2, 60), (2, 2000), (10, 500), (100, 4000)])
+def test_uniform_logs_are_replayed_however_their_rewards_drift(count, rows):
+    rng, time = np.random.default_rng(10), np.linspace(0, 1, rows)
+    for rate in (0.001, 0.5, time, 0.2 * (time > 0.5), 0.5 + 0.5 * np.sin(20 * time)):
+        for seed in range(30):
+            arms, rewards = rng.integers(count, size=rows), rng.random(rows) < rate
+            replayed = ml.replay(ml.BetaTS(), arms, rewards, 1 / count, choices=count, seed=seed)
+            assert_array_equal(replayed.rewards, rewards[replayed.rows])
+
+
+def test_arms_that_take_turns_are_replayed():
+    arms = np.arange(3000) % 3
+    assert ml.replay(ml.BetaTS(), arms, arms == 1, 1 / 3, seed=0).value.value > 0.9

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from motslab import _checks, _core, _labels
 from motslab._checks import Floats, Integers
-from motslab.contextual import _columns, _logs
+from motslab.contextual import _columns, _logs, _order
 from motslab.contextual._policy import ContextualPolicy
 from motslab.intervals import Estimate
 from motslab.policies.base import Policy
@@ -61,6 +61,7 @@ def replay(
 
     The policy learns from the rows in which it chooses the logged arm, and never sees the others. A
     policy that needs a horizon is given rows/K. State `sigma` and `family`, as for `start`.
+    The rows must be in the order in which they happened, or shuffled: not grouped by arm or reward.
 
     Args:
         policy: Any policy, with or without contexts.
@@ -80,7 +81,10 @@ def replay(
     rewards = np.array(_logs.numbers("rewards", rewards, data))
     count, places = _places(arms, data, choices, len(rewards))
     chances = _logs.propensities("logged", logged, data, len(rewards))
-    _require_uniform(_columns.titled("logged", logged), chances, places, count)
+    counts = np.bincount(places.view(np.intp), minlength=count)
+    _require_uniform(_columns.titled("logged", logged), chances, counts)
+    if count > 1:
+        _order.require_random(places.view(np.intp), counts, rewards)
     if isinstance(policy, ContextualPolicy):
         rows = _contexts(policy, contexts, data)
         is_shared = len(rows.shape) == 3 if shared is None else _checks.flag("shared", shared)
@@ -111,14 +115,14 @@ def _places(arms: Any, data: Any, choices: Any, rows: int) -> tuple[int, NDArray
     return len(numbers), np.array([numbers[label] for label in seen], np.uintp)[places]
 
 
-def _require_uniform(name: str, logged: Floats, places: NDArray[np.uintp], count: int) -> None:
+def _require_uniform(name: str, logged: Floats, counts: NDArray[np.intp]) -> None:
+    count, even = len(counts), len(logged) / len(counts)
     cause = (
         "replay needs a uniformly random log. Use estimate_value for any other, or name all arms"
         " in choices if some were never played"
     )
     # The slack allows for propensities that were rounded to three digits.
     _logs.refuse(name, logged, abs(logged * count - 1) > 5e-3, f"is not 1/{count}", cause)
-    counts, even = np.bincount(places.astype(np.intp), minlength=count), len(places) / count
     if count > 1 and even >= 5:
         # Pearson's statistic as a standard score, by the cube root of Wilson and Hilferty.
         spread = 2 / (9 * (count - 1))
