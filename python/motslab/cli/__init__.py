@@ -3,10 +3,12 @@
 import argparse
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from motslab import _core
 
@@ -94,17 +96,44 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _print(text: str, stream: TextIO | None) -> None:
+    """A reader that has left, as `head` does, is not an error."""
+    if stream is None:
+        return
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        # Python would fail to flush the same text again as it exits.
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
+def _run(options: argparse.Namespace) -> None:
+    """A command yields its text and then writes its files. The text is printed last, and whatever
+    happens to the files, so that neither kind of failure loses the other's results."""
+    paragraphs = []
+    try:
+        for paragraph in importlib.import_module(f"motslab.cli.{options.command}").main(options):
+            paragraphs.append(f"{paragraph}\n")
+    finally:
+        _print("\n".join(paragraphs), sys.stdout)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    status, message = 0, ""
     try:
-        importlib.import_module(f"motslab.cli.{options.command}").main(options)
+        _run(options)
     except (ValueError, TypeError, OSError) as error:
-        notes = getattr(error, "__notes__", [])
-        print("motslab: error:", "\n".join([str(error), *notes]), file=sys.stderr)
-        return 2
+        lines = [f"motslab: error: {error}", *getattr(error, "__notes__", [])]
+        status, message = 2, "\n".join([*lines, ""])
     except KeyboardInterrupt:
-        print("motslab: interrupted", file=sys.stderr)
-        return 130
-    return 0
+        status, message = 130, "motslab: interrupted\n"
+    with suppress(OSError):
+        _print(message, sys.stderr)
+    return status

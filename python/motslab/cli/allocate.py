@@ -4,6 +4,7 @@ import json
 import math
 import tomllib
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
 from motslab import _checks
@@ -35,7 +36,7 @@ def _shares(agent: Agent, totals: dict[str, Totals]) -> list[float]:
     ]
 
 
-def main(options: Namespace) -> None:
+def main(options: Namespace) -> Iterator[str]:
     kind = Policy._named[_checks.choice("--policy", options.policy, Policy._named)]
     policy = kind(**dict(map(_constant, options.set)))
     totals = read_totals(options.file, {role: getattr(options, role) for role in ROLES})
@@ -46,7 +47,9 @@ def main(options: Namespace) -> None:
                 agent._check_reward(reward)
         except ValueError as error:
             advice = "for other rewards use --policy GaussianTS --set sigma=SCALE"
-            raise ValueError(f"{options.file}: arm {arm!r}: {error}; {advice}") from error
+            raise ValueError(
+                f"{options.file}: arm {_checks.shown(arm)}: {error}; {advice}"
+            ) from error
     agent.warm_start({arm: total[:2] for arm, total in totals.items()})
     summary = agent.summary()
     table = Table(
@@ -61,7 +64,7 @@ def main(options: Namespace) -> None:
             }
             for row in table.rows()
         ]
-        print(json.dumps({"policy": repr(policy), "arms": rows}, indent=2))
+        yield json.dumps({"policy": repr(policy), "arms": rows}, indent=2)
     else:
         table.update({name: [round(cell, 4) for cell in table[name]] for name in ("best", "share")})
-        print(f"Traffic split by {policy!r}\n\n{table}")
+        yield f"Traffic split by {policy!r}\n\n{table}"

@@ -3,6 +3,7 @@
 import importlib
 import textwrap
 from argparse import Namespace
+from collections.abc import Iterator
 from functools import partial
 
 from motslab.cli import REPRODUCTIONS
@@ -10,7 +11,7 @@ from motslab.cli.shared import check_figure_path, run_study, save_figure
 from motslab.reproduce import Options, Report
 
 
-def main(options: Namespace) -> None:
+def main(options: Namespace) -> Iterator[str]:
     check_figure_path(options.output)
     module = importlib.import_module(f"motslab.reproduce.{options.experiment.replace('-', '_')}")
     constants = {
@@ -22,6 +23,6 @@ def main(options: Namespace) -> None:
     )
     wrapped = partial(textwrap.fill, width=100)
     findings = "\n".join(wrapped(finding, subsequent_indent="  ") for finding in report.findings)
-    print(wrapped(report.set_up), report.table, findings, sep="\n\n")
+    yield from (wrapped(report.set_up), str(report.table), findings)
     save_figure(report.figure, options.output)
-    print(f"\nWrote {options.output}")
+    yield f"Wrote {options.output}"

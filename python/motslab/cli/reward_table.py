@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import clevercsv
 
+from motslab._checks import shown
+
 #: The usual headings for each role of a column, the likeliest first.
 ROLES = {
     "arm": ("arm", "variant", "variation", "headline", "treatment", "action", "name", "label"),
@@ -67,21 +69,21 @@ def _number(text: str, *, whole: bool) -> float:
         if whole or grouped[2] or grouped[3]:
             digits = digits.replace(grouped[1], "")
         elif grouped[1] == ",":
-            raise ValueError(f"{text!r} is ambiguous: write it without a comma")
+            raise ValueError(f"{shown(text)} is ambiguous: write it without a comma")
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", digits):
-        raise ValueError(f"{text!r} is not a number")
+        raise ValueError(f"{shown(text)} is not a number")
     return float(digits.replace(",", "."))
 
 
 def _totals(count_text: str, total_text: str) -> Totals:
     count = _number(count_text, whole=True)
     if count < 0 or not count.is_integer():
-        raise ValueError(f"the count {count_text!r} is not a whole number of rewards")
+        raise ValueError(f"the count {shown(count_text)} is not a whole number of rewards")
     # 1,234 clicks beside 56,789 impressions are grouped as those are. Otherwise nothing says so.
     marks = set(re.findall(r"\d([.,])\d{3}\b", count_text))
     total = _number(total_text, whole=bool(marks & set(total_text)))
     if count == 0 and total != 0:
-        raise ValueError(f"no rewards cannot total {total_text!r}")
+        raise ValueError(f"no rewards cannot total {shown(total_text)}")
     return Totals(int(count), total, total / max(count, 1), total / max(count, 1))
 
 
@@ -105,7 +107,7 @@ def _add(totals: dict[str, Totals], cells: dict[str, str], times: int) -> None:
             count + times, total + times * reward, min(least, reward), max(greatest, reward)
         )
     elif arm in totals or times > 1:
-        raise ValueError(f"arm {arm!r} has more than one row; give one test at a time")
+        raise ValueError(f"arm {shown(arm)} has more than one row; give one test at a time")
     else:
         totals[arm] = _totals(cells["count"], cells["total"])
 
@@ -175,4 +177,9 @@ def read_totals(path: Path, named: dict[str, str | None]) -> dict[str, Totals]:
             path, enumerate(clevercsv.stream_table(str(path), num_chars=20_000), 1), named
         )
     except (clevercsv.exceptions.Error, UnicodeError) as error:
-        raise ValueError(f"{path} cannot be read as a table of text: {error!r}") from error
+        # The repr of a decoding error holds the bytes that were read.
+        cause = error.reason if isinstance(error, UnicodeDecodeError) else str(error)
+        raise ValueError(
+            f"{path} cannot be read as a table of text ({cause or 'no delimiter was found'});"
+            " save it as CSV in UTF-8"
+        ) from error

@@ -7,12 +7,17 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from motslab._files import replacing
+from motslab._files import check_writable, replacing
 from motslab.study.design import Study
-from motslab.study.findings import StudyResult
+from motslab.study.findings import RESULTS_FILE, StudyResult
 
 
-def run_study(study: Study, options: Namespace) -> StudyResult:
+def run_study(study: Study, options: Namespace, later: tuple[str, ...] = ()) -> StudyResult:
+    """`later` names the files that the command will add to the study's folder."""
+    # A folder that does not exist yet is made, or refused, before any run.
+    if options.folder is not None and options.folder.exists():
+        for name in (RESULTS_FILE, *later):
+            check_writable(options.folder / name)
     with ExitStack() as stack:
         executor = None
         if options.scheduler is not None:
@@ -31,6 +36,7 @@ def check_figure_path(path: Path) -> None:
         raise ValueError(f"the figure must end in .png, .pdf or .svg, got {path}")
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"the figure must be a file in a folder that exists, got {path}")
+    check_writable(path)
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -32,7 +32,8 @@ def axes(ax: Axes | None) -> Axes:
 
 def next_line(ax: Axes, *, marked: bool = False) -> dict[str, Any]:
     """A colour and a dash not yet used on `ax`, so that lines differ in grey print too."""
-    place = sum(line.get_color() in COLOURS for line in _labelled(ax))
+    # A user's own line may have an array as its colour.
+    place = sum(str(line.get_color()) in COLOURS for line in _labelled(ax))
     style = {"color": COLOURS[place % len(COLOURS)], "linestyle": DASHES[place % len(DASHES)]}
     marker = {"marker": MARKERS[place % len(MARKERS)], "markersize": 4} if marked else {}
     return {**style, **marker, "linewidth": 1.7}
