@@ -48,8 +48,8 @@ class LinearTS(_Shorthand):
     prior is N(0, σ²/λ): lower `ridge` if weights can be much larger than σ. `reshape` multiplies
     the variance, and `mix` is the chance of a uniformly random arm instead.
 
-    With D weights in all, regret averaged over the prior is Õ(D√T). The worst-case bound,
-    Õ(D^(3/2)·√T), needs a `reshape` of order D·ln T. Neither holds if rewards are not linear in x.
+    With D weights in all, regret averaged over the prior is Õ(D√T). The paper's worst-case
+    bound, Õ(D²√T), needs a `reshape` of order D·ln T. Neither holds if rewards are not linear in x.
     """
 
     _kind = LinearModel

@@ -24,7 +24,8 @@ class MOSS(Policy):
     Index: m + σ√((α/n)·log⁺(T/(Kn))). With `anytime`, t stands for T (Degenne and Perchet 2016).
 
     For sub-Gaussian rewards and α = 4, regret is O(√(KT) + ΣΔ). Libraries use α = 1, 2 or 4, which
-    changes regret more than the choice of policy does; below 2 it can fall far short of ln T.
+    changes regret more than the choice of policy does; below 2 it can fall far short of ln T. The
+    bound of the anytime form covers 2 < α ≤ 4.7.
     """
 
     alpha: float = 4.0
@@ -38,9 +39,10 @@ class KLUCB(Policy):
     Index: the largest q with n·kl(m, q) ≤ ln t. With `plus_plus` the bound is
     log⁺(y·((log⁺y)² + 1)), y = T/(Kn), which needs the horizon (Ménard and Garivier 2017).
 
-    Asymptotically optimal when the rewards are of the family, and `plus_plus` is minimax optimal
-    too if their variance is bounded. On other rewards in [0, 1] the Bernoulli form is sound, not
-    optimal.
+    The theorem of asymptotic optimality, for rewards of the family, has ln t + 3·ln ln t; plain
+    ln t is its authors' advice for practice. `plus_plus` is asymptotically optimal, and minimax
+    optimal too if the variance is bounded. On other rewards in [0, 1] the Bernoulli form is sound,
+    not optimal.
     """
 
     plus_plus: bool = option(False)
@@ -65,7 +67,9 @@ class IMED(Policy):
 
     Plays the arm with the smallest n·kl(m, m*) + ln n.
 
-    Asymptotically optimal when the rewards are of the family. It has no minimax guarantee.
+    The paper proves asymptotic optimality for a non-parametric divergence, which equals the
+    family's kl only for Bernoulli rewards, so its proof covers only those. It has no minimax
+    guarantee.
     """
 
     family: Family | None = None

@@ -10,8 +10,9 @@ class Maillard(Policy):
 
     Chance: proportional to exp(−n·kl(m, m*)).
 
-    Asymptotically optimal for Gaussian and Bernoulli rewards, with a worst case of O(√(KT ln T)).
-    Neither holds if the rewards are wider than the family says.
+    Asymptotically optimal for Gaussian and Bernoulli rewards, with a worst case of O(√(KT ln T))
+    for the first and O(√(KT ln K)) for the second. None of this holds if the rewards are wider than
+    the family says.
     """
 
     family: Family | None = None
@@ -37,6 +38,6 @@ class TsallisINF(Policy):
     Chance: 4/(η(L − x))², where η = 4/√t, L is the arm's reduced-variance estimate of its total
     loss, and x makes the chances sum to one.
 
-    Regret is O(√(KT)) on any fixed sequence of rewards and O(Σ ln T/Δ) on stochastic ones, though
-    not with the Lai–Robbins constant. The bounds assume immediate feedback.
+    Regret is O(√(KT)) on any fixed sequence of rewards and O(Σ ln T/Δ) on stochastic ones with a
+    unique best arm, though not with the Lai–Robbins constant. The bounds assume immediate feedback.
     """
