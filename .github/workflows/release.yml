@@ -37,9 +37,9 @@ jobs:
       - name: Test the wheel
         run: |
           python -m pip install dist/*.whl pytest scipy pandas
-          python -m pytest -q tests/test_simulate.py tests/test_reference.py tests/live
+          python -m pytest -q tests/test_{simulate,reference,files}.py tests/live
           motslab reproduce mots --runs 20
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.runner }}
           path: dist
@@ -52,7 +52,7 @@ jobs:
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: source
           path: dist
@@ -65,7 +65,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
