@@ -1,6 +1,8 @@
 """A study from a TOML file. A mistake is reported with its key, before any work."""
 
 import inspect
+import itertools
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +19,15 @@ from motslab.study.design import Grid, Study, combinations
 ARRAY_KEYS = ("means", "sigma", "values", "weights", "rewards", "prior")
 #: A bandit of a family can have these in place of `means`: one best arm, and the others alike.
 ONE_BEST_KEYS = ("arms", "best", "gap")
+#: The parser takes seconds for a file of this size, and quadratic time for a key of many parts.
+MOST_BYTES = 10**7
+MOST_DEPTH = 32
+#: Strings and comments. One that is left open matches too, or the search would be quadratic.
+_TEXT = re.compile(
+    r'"""(?:\\.|[^\\])*?(?:"{3,5}|\\?\Z)|"(?:\\.|[^\\"\n])*+"?'
+    r"|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*",
+    re.DOTALL,
+)
 
 
 @contextmanager
@@ -89,10 +100,27 @@ def _entries(
         yield from ((label, table["name"], values, thing) for values, thing in made)
 
 
+def _parsed(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise ValueError(f"a study file may have {MOST_BYTES:,} bytes, and this one is larger")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("a study file must be text in UTF-8") from None
+    bare = _TEXT.sub("text", text)
+    depths = itertools.accumulate(1 if b in "[{" else -1 for b in re.findall(r"[\[\]{}]", bare))
+    long_key = re.search(rf"(?:\.[\w \t-]++){{{MOST_DEPTH}}}", bare)
+    if long_key or any(depth > MOST_DEPTH for depth in depths):
+        raise ValueError(f"a study file may nest lists, tables and keys {MOST_DEPTH} deep at most")
+    return tomllib.loads(text)
+
+
 def read_study(path: Path) -> Study:
     """The file's top-level keys are the arguments of `Study`."""
     with _at(str(path)):
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = _parsed(path)
         _check_keys(settings, *_parameters(Study))
         makers: dict[str, Any] = {**Bandit._named, "mots_setting": mots_setting}
         bandits = [
