@@ -1,6 +1,5 @@
 """Users' own policies, laws and rewards, compiled and interpreted."""
 
-import importlib.util
 import pickle
 import random
 from math import exp, log, sqrt
@@ -12,6 +11,7 @@ from distributions import assert_alike, play
 from scipy import stats
 
 import motslab as ml
+from motslab.custom import callbacks
 
 CHECKPOINTS = [10, 100, 600]
 
@@ -70,10 +70,7 @@ def MyTS(arms, rng):
 
 @pytest.fixture
 def without_numba(monkeypatch):
-    find = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda name: None if name == "numba" else find(name)
-    )
+    monkeypatch.setattr(callbacks, "_compiler", lambda: None)
 
 
 TWINS = [

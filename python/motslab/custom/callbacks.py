@@ -4,10 +4,9 @@ Each adapter is written once, over a `Toolkit` that either route provides.
 """
 
 import ctypes
-import importlib.util
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,23 +76,33 @@ def _array(pointer: Any, shape: tuple[int, int]) -> Any:
 
 INTERPRETED = Toolkit(lambda function: function, _export, _generator, _array)
 
-_compiled: dict[tuple[object, ...], tuple[Any, ...]] = {}
+#: Each entry keeps its inspection, whose fingerprint may rest on the ids of objects.
+_compiled: dict[tuple[object, ...], tuple[tuple[Any, ...], Inspection]] = {}
+
+
+@cache
+def _compiler() -> Callable[[Inspection], Toolkit] | None:
+    try:
+        from motslab.custom import jit
+    # A numba that does not fit this NumPy or its own LLVM fails in many ways.
+    except Exception:
+        return None
+    return jit.toolkit
 
 
 def callbacks(name: str, code: object, adapters: Adapters) -> tuple[Any, ...]:
     """The adapters around `code`. numba freezes globals, so a change in one compiles them anew."""
     inspection = Inspection(code)
-    if importlib.util.find_spec("numba") is None:
+    inspection.refresh()
+    if (toolkit := _compiler()) is None:
         return adapters(INTERPRETED, inspection)
-    from motslab.custom import jit
-
     key = (name, inspection.fingerprint)
     if key not in _compiled:
         try:
-            _compiled[key] = adapters(jit.toolkit(inspection), inspection)
+            _compiled[key] = adapters(toolkit(inspection), inspection), inspection
         # numba refuses code with many kinds of exception. Real faults recur in the interpreter.
         except Exception as error:
             cause = "\n".join(str(error).splitlines()[:12])
             warnings.warn(f"{name} runs slowly, as numba cannot compile it: {cause}", stacklevel=2)
-            _compiled[key] = ()
-    return _compiled[key] or adapters(INTERPRETED, inspection)
+            _compiled[key] = (), inspection
+    return _compiled[key][0] or adapters(INTERPRETED, inspection)
