@@ -31,6 +31,8 @@ class Calls:
     def __init__(self) -> None:
         self.guard = _core.Guard()
         self.raised: BaseException | None = None
+        #: Whether any callback needs the GIL, so that runs are played on one thread.
+        self.interpreted = False
         self._owners: dict[str, None] = {}
         self._callbacks: list[object] = []
 
@@ -45,6 +47,7 @@ class Calls:
             _listening.append(self)
         if not hasattr(callback, "ctypes"):
             self.guard.expect_interpreted()
+            self.interpreted = True
         self._owners[owner] = None
         self._callbacks.append(callback)
         return ctypes.cast(getattr(callback, "ctypes", callback), ctypes.c_void_p).value or 0

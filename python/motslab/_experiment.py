@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from motslab import _checks, _core
+from motslab._calls import Calls
 from motslab._checks import Floats, Integers
 from motslab.bandits import Bandit, require_bandit
-from motslab.custom.objects import ObjectPolicy
+from motslab.custom.objects import ObjectPolicy, fresh_copy
 from motslab.policies.base import Policy, Progress
 from motslab.result import PolicyResult, Result
+
+if TYPE_CHECKING:
+    from motslab.custom.inspection import Inspection
 
 Policies = Policy | Iterable[Policy] | Mapping[str, Policy]
 Arrays = tuple[Floats, Integers]
@@ -30,21 +34,81 @@ class Piece:
     runs: range
 
     def compute(self, threads: int | None, progress: Progress | None = None) -> Arrays:
-        count = len(self.runs)
-        if isinstance(self.policy, ObjectPolicy):
-            return self.policy.play_each(self.bandit, self.settings, self.runs, progress)
+        if inspection := self.inspect():
+            inspection.refresh()
+            draws = inspection.generators or inspection.reaches_generator
+            if draws or isinstance(self.policy, ObjectPolicy):
+                return self._one_by_one(inspection.generators, progress)
+        return self._play(self.policy, self.runs, threads, progress)
+
+    def _play(
+        self, policy: Policy, runs: range, threads: int | None, progress: Progress | None
+    ) -> Arrays:
         simulation = _core.Simulation(
-            **self.settings, first_run=self.runs.start, runs=count, threads=threads
+            **self.settings, first_run=runs.start, runs=len(runs), threads=threads
         )
-        regret, pulls = self.policy._run(self.bandit, simulation, progress)
-        return regret.reshape(count, -1), pulls.reshape(count, -1)
+        regret, pulls = policy._run(self.bandit, simulation, progress)
+        return regret.reshape(len(runs), -1), pulls.reshape(len(runs), -1)
+
+    def _one_by_one(self, generators: list[Any], progress: Progress | None) -> Arrays:
+        """For code that may draw from generators which all runs share, and each must seed."""
+        from motslab.custom.generators import borrowed, reseed, seed_globals
+
+        played: list[Arrays] = []
+        report = progress and (lambda part: progress(len(played) + part))
+        with borrowed(generators) as shared:
+            for run in self.runs:
+                policy, seeds = self.policy, np.random.default_rng([self.settings["seed"], run])
+                seed_globals(seeds)
+                if isinstance(policy, ObjectPolicy):
+                    policy = ObjectPolicy(prototype=fresh_copy(policy.prototype, seeds))
+                for generator in shared:
+                    reseed(generator, seeds)
+                played.append(self._play(policy, range(run, run + 1), 1, report))
+                if report:
+                    report(0)
+        return joined(played)
 
     @property
     def has_user_code(self) -> bool:
-        return self.bandit._user_code() is not None or self.policy._user_code() not in (None, [])
+        code = self.policy._user_code()
+        built_in = type(code) is list and all(map(_is_built_in, code))
+        return self.bandit._user_code() is not None or not built_in
+
+    def uses_one_thread(self) -> bool:
+        """Whether users' code in it runs in the interpreter."""
+        if not self.has_user_code:
+            return False
+        if isinstance(self.policy._user_code(), list) and self.bandit._user_code() is None:
+            return True
+        with Calls() as calls:
+            self.bandit._playable(self.policy, calls)
+            self.policy._playable(calls)
+        return calls.interpreted
+
+    def inspect(self, own: Collection[str] = ()) -> Inspection | None:
+        """What the user's code reads at this moment. None if the piece has no such code."""
+        if not self.has_user_code:
+            return None
+        from motslab.custom.inspection import Inspection
+
+        return Inspection((self.bandit._user_code(), self.policy._user_code()), own)
 
     def part(self, runs: range) -> Piece:
         return replace(self, runs=runs)
+
+
+def _is_built_in(model: object) -> bool:
+    from motslab.contextual._custom import Custom
+
+    return type(model).__module__.startswith("motslab.") and not isinstance(model, Custom)
+
+
+def joined(parts: list[Arrays]) -> Arrays:
+    if len(parts) == 1:
+        return parts[0]
+    regret, pulls = zip(*parts, strict=True)
+    return np.concatenate(regret), np.concatenate(pulls)
 
 
 class Experiment:

@@ -4,51 +4,25 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 
 from motslab import _core
 from motslab._calls import Calls
-from motslab._checks import Floats, Integers
 from motslab.bandits import Bandit, RetiringBandit
-from motslab.policies.base import Policy, Progress
+from motslab.policies.base import Policy
 
 
 def fresh_copy(prototype: Any, seeds: np.random.Generator) -> Any:
     """A deep copy whose generators are reseeded, or every run would draw the same numbers."""
-    import random
+    from motslab.custom.generators import reseed
 
     memo: dict[int, Any] = {}
     duplicate = copy.deepcopy(prototype, memo)
     for part in memo.values():
-        if isinstance(part, np.random.BitGenerator):
-            part.state = type(part)(seeds.integers(2**63)).state
-        elif isinstance(part, random.Random | np.random.RandomState):
-            part.seed(int(seeds.integers(2**32)))
-        elif isinstance(part, np.random.Generator):
-            bits = part.bit_generator
-            bits.state = type(bits)(seeds.integers(2**63)).state
-        elif isinstance(part, _core.Agent):
-            part._reseed(int(seeds.integers(2**63)))
+        reseed(part, seeds)
     return duplicate
-
-
-@contextmanager
-def _seeded_globals(seeds: np.random.Generator) -> Iterator[None]:
-    """Seeds the `random` and `numpy.random` modules, and puts them back afterwards."""
-    import random
-
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(int(seeds.integers(2**63)))
-    np.random.seed(seeds.integers(2**32, size=4))  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 class ObjectPolicy(Policy, named=False):
@@ -98,20 +72,3 @@ class ObjectPolicy(Policy, named=False):
         return calls.guard.object(
             calls.address(self.name, select), calls.address(self.name, update)
         )
-
-    def play_each(
-        self, bandit: Bandit, settings: dict[str, Any], runs: range, progress: Progress | None
-    ) -> tuple[Floats, Integers]:
-        """One run at a time, as the object holds the GIL and may use global generators."""
-        played: list[tuple[Floats, Integers]] = []
-        report = progress and (lambda part: progress(len(played) + part))
-        for run in runs:
-            seeds = np.random.default_rng([settings["seed"], run])
-            simulation = _core.Simulation(**settings, first_run=run, runs=1, threads=1)
-            with _seeded_globals(seeds):
-                own = ObjectPolicy(prototype=fresh_copy(self.prototype, seeds))
-                played.append(own._run(bandit, simulation, report))
-            if report:
-                report(0)
-        regret, pulls = zip(*played, strict=True)
-        return np.array(regret), np.array(pulls)
