@@ -6,29 +6,35 @@ import math
 import os
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from motslab import _checks
+from motslab import _checks, _core
 from motslab._experiment import Arrays, Piece
+from motslab._parts import SECONDS_PER_PART, Part, first_part
 from motslab._progress import ProgressBar
 
 if TYPE_CHECKING:
     from collections.abc import Generator
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
     from motslab.study.store import Store
 
-#: About how long a stored part takes, and so how much a kill can lose.
-SECONDS_PER_PART = 2.0
-#: About how many tasks an executor gets, unless there are more pieces than that.
+#: About how many tasks an executor gets at once, unless there are more pieces than that.
 TASKS = 192
+#: A large bandit goes into fewer tasks, and longer ones, so that sending it costs little.
+MOST_BYTES_SENT_AT_ONCE = 1e9
+BYTES_SENT_PER_SECOND = 1e7
+#: How often a caller that waits for workers answers Ctrl-C.
+WAKE_SECONDS = 0.1
+#: Several times the 50 ms in which a running task notices that it should stop.
+NOTICE_SECONDS = 0.25
 
-#: A piece, some of its runs, and their regret and pulls.
-Part = tuple[Piece, range, Arrays]
+#: A piece, and the runs of it that are still to do.
+Task = tuple[Piece, range]
 
 
 def compute(
@@ -53,13 +59,14 @@ def compute(
         needed += [(piece, range(reached, piece.runs.stop))]
     needed = [(piece, runs) for piece, runs in needed if runs]
 
+    seconds = SECONDS_PER_PART if store else math.inf
     with ProgressBar(sum(len(runs) for _, runs in needed), progress) as bar:
         if executor is None:
-            parts = _here(needed, threads, bar, in_parts=store is not None)
+            parts = _here(needed, threads, bar, seconds)
         else:
-            parts = _on_executor(needed, threads, bar, executor)
+            parts = _on_executor(needed, threads, bar, seconds, executor)
         with closing(parts):
-            for piece, runs, arrays in parts:
+            for piece, (runs, arrays, _) in parts:
                 if store:
                     store.keep(piece, runs, arrays)
                 _place(whole, piece, runs, arrays)
@@ -79,9 +86,9 @@ def _place(whole: dict[Piece, Arrays], piece: Piece, runs: range, arrays: Arrays
 
 
 def _here(
-    needed: list[tuple[Piece, range]], threads: int | None, bar: ProgressBar, in_parts: bool
-) -> Generator[Part]:
-    cores = threads or os.cpu_count() or 1
+    needed: list[Task], threads: int | None, bar: ProgressBar, seconds: float
+) -> Generator[tuple[Piece, Part]]:
+    cores = threads or _core.available_cores()
     # With many small pieces, a thread for each does better than all threads on one.
     small = [(p, runs) for p, runs in needed if len(runs) < 16 * cores and not p.has_user_code]
     if (
@@ -89,24 +96,22 @@ def _here(
         and len(small) > 1
         and (len(small) >= 8 * cores or all(len(runs) == 1 for _, runs in small))
     ):
-        yield from _side_by_side(small, cores, bar)
+        yield from _side_by_side(small, cores, bar, seconds)
         done = set(small)
         needed = [entry for entry in needed if entry not in done]
     for piece, left in needed:
-        size = cores if in_parts else len(left)
+        size = 1
         while left:
-            runs, left, started = left[:size], left[size:], time.monotonic()
-            arrays = piece.part(runs).compute(threads, bar.running)
-            growth = min(30, SECONDS_PER_PART / max(time.monotonic() - started, 1e-3))
-            size = cores * math.ceil(size * growth / cores)
-            yield piece, runs, arrays
+            part = first_part(piece, left, cores, bar.running, seconds, size)
+            left, size = left[len(part.runs) :], part.next_size
+            yield piece, part
 
 
 def _side_by_side(
-    needed: list[tuple[Piece, range]], cores: int, bar: ProgressBar
-) -> Generator[Part]:
+    needed: list[Task], cores: int, bar: ProgressBar, seconds: float
+) -> Generator[tuple[Piece, Part]]:
     import threading
-    from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+    from concurrent.futures import CancelledError, ThreadPoolExecutor
 
     stopped, showing = threading.Event(), threading.Lock()
 
@@ -116,16 +121,51 @@ def _side_by_side(
         with showing:
             bar.running(runs_done)
 
-    def work(piece: Piece, runs: range) -> Part:
-        return piece, runs, piece.part(runs).compute(1, watch)
+    def submit(piece: Piece, runs: range, size: int) -> Future[Part]:
+        return pool.submit(first_part, piece, runs, 1, watch, seconds, size)
 
     pool = ThreadPoolExecutor(cores)
     try:
-        for future in as_completed([pool.submit(work, *entry) for entry in needed]):
-            yield future.result()
+        yield from _as_finished(dict.fromkeys(needed), submit, stopped.set)
     finally:
-        stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _as_finished(
+    left: dict[Task, None],
+    submit: Callable[[Piece, range, int], Future[Part]],
+    stop: Callable[[], object],
+) -> Generator[tuple[Piece, Part]]:
+    """Submits each task, and then again whatever its part left over. `left` stays up to date."""
+    from queue import Empty, SimpleQueue
+
+    futures: dict[Future[Part], Task] = {}
+    finished: SimpleQueue[Future[Part]] = SimpleQueue()
+
+    def start(task: Task, size: int) -> None:
+        futures[future := submit(*task, size)] = task
+        future.add_done_callback(finished.put)
+
+    try:
+        for task in left:
+            start(task, 1)
+        while futures:
+            try:
+                future = finished.get(timeout=WAKE_SECONDS)
+            except Empty:
+                continue
+            part, (piece, runs) = future.result(), futures.pop(future)
+            yield piece, part
+            del left[piece, runs]
+            if rest := runs[len(part.runs) :]:
+                left[piece, rest] = None
+                start((piece, rest), part.next_size)
+    finally:
+        # The last go first, or each cancelled task would make room for the next to start.
+        for future in reversed(futures):
+            future.cancel()
+        if left:
+            stop()
 
 
 def _split(runs: range, count: int) -> Iterator[range]:
@@ -133,38 +173,51 @@ def _split(runs: range, count: int) -> Iterator[range]:
     return (runs[start : start + size] for start in range(0, len(runs), size))
 
 
-def _work(pickled: bytes, runs: range, threads: int) -> Arrays:
-    import pickle
-
-    piece: Piece = pickle.loads(pickled)
-    return piece.part(runs).compute(threads)
-
-
 def _on_executor(
-    needed: list[tuple[Piece, range]], threads: int | None, bar: ProgressBar, executor: Executor
-) -> Generator[Part]:
-    from concurrent.futures import BrokenExecutor, as_completed
+    needed: list[Task], threads: int | None, bar: ProgressBar, seconds: float, executor: Executor
+) -> Generator[tuple[Piece, Part]]:
+    import atexit
+    import tempfile
+    from concurrent.futures import BrokenExecutor
+    from pathlib import Path
 
-    import cloudpickle
+    from motslab._workers import Parcel, work
 
-    tasks = []
+    parcels: dict[Piece, Parcel] = {}
+    for piece in dict(needed):
+        inspection = piece.inspect()
+        if inspection and inspection.unfollowed:
+            warnings.warn(
+                f"{piece.policy!r} runs in this process: the code uses {inspection.unfollowed},"
+                " which may differ on a worker. Pass it the values that it needs instead",
+                stacklevel=2,
+            )
+        else:
+            parcels[piece] = Parcel.of(piece, inspection)
+    here = [(piece, runs) for piece, runs in needed if piece not in parcels]
+    left: dict[Task, None] = {}
     for piece, runs in needed:
-        # By value, so that workers get users' code too. A large bandit goes into fewer tasks.
-        pickled = cloudpickle.dumps(piece)
-        count = math.ceil(min(TASKS, 1e9 / len(pickled)) / len(needed))
-        tasks += [(piece, part, pickled) for part in _split(runs, count)]
-    left, futures = dict(enumerate(tasks)), {}
+        if piece in parcels:
+            tasks = min(TASKS, MOST_BYTES_SENT_AT_ONCE / len(parcels[piece].pickled))
+            left |= {(piece, part): None for part in _split(runs, math.ceil(tasks / len(needed)))}
+    flag = Path(tempfile.gettempdir()) / f"motslab-stop-{os.urandom(8).hex()}"
+
+    def submit(piece: Piece, runs: range, size: int) -> Future[Part]:
+        # Also with no folder, as a worker on another machine stops only when its task ends.
+        parcel = parcels[piece]
+        budget = max(SECONDS_PER_PART, len(parcel.pickled) / BYTES_SENT_PER_SECOND)
+        return executor.submit(work, parcel, runs, threads or 1, budget, size, str(flag))
+
+    def stop() -> None:
+        flag.touch()
+        atexit.register(flag.unlink, missing_ok=True)
+        # Dask does not wait for its workers, which must look before this process exits.
+        time.sleep(NOTICE_SECONDS)
+
     try:
-        for place, (_, runs, pickled) in enumerate(tasks):
-            futures[executor.submit(_work, pickled, runs, threads or 1)] = place
-        for future in as_completed(futures):
-            arrays = future.result()
-            piece, runs, _ = left.pop(futures.pop(future))
-            yield piece, runs, arrays
+        yield from _as_finished(left, submit, stop)
     except BrokenExecutor as error:
         # Dask runs a dead worker's tasks again, but a process pool gives up for good.
         warnings.warn(f"the executor broke ({error}); finishing in this process", stacklevel=2)
-        yield from _here([task[:2] for task in left.values()], threads, bar, in_parts=False)
-    finally:
-        for future in futures:
-            future.cancel()
+        here += left
+    yield from _here(here, threads, bar, seconds)
