@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import motslab as ml
+from motslab.study.store import stored_parts
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -16,6 +18,29 @@ def test_results_and_studies():
     assert result.bandit == ml.BernoulliBandit([0.6, 0.4])
     assert result[ml.MOTS(alpha=2)].policy == ml.MOTS(alpha=2, sigma=0.5)
     assert study.result(bandit="votes").bandit.means.tolist() == [0.75, 0.25]
+
+
+def test_a_study_that_shares_its_bandits():
+    study = ml.load_study(FORMATS / "study-2.npz")
+    assert (study.partial, study.table()["horizon"]) == (False, [10, 20, 10, 20])
+    assert study.table()["mean"] == pytest.approx([1.7, 2.8, 1.75, 1.75])
+    assert study.result(bandit="votes", horizon=20).bandit.means.tolist() == [0.75, 0.25]
+
+
+def test_stored_runs():
+    (key,) = (folder.name for folder in (FORMATS / "stored-1/pieces").iterdir())
+    ((runs, (regret, pulls)),) = stored_parts(FORMATS / "stored-1", key, 9)
+    assert (runs, pulls.tolist()) == (range(1), [[7, 13]])
+    assert regret[:, -1] == pytest.approx(0.2 * pulls[:, 1])
+
+
+def test_a_killed_study_and_one_of_its_cases():
+    with pytest.warns(UserWarning, match="partial"):
+        study = ml.load_study(FORMATS / "killed-1")
+    result = ml.load_result(FORMATS / "result-2.npz")
+    assert study.result() == result
+    assert [entry.run_numbers.tolist() for entry in result.values()] == [[0, 1, 2], [1]]
+    assert np.array_equal(result[ml.UCB()].pulls, [[5, 15]])
 
 
 def test_agents():

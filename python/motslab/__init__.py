@@ -31,7 +31,8 @@ from motslab.policies.weighted import Exp3, Maillard, TsallisINF
 from motslab.result import PolicyResult, Result
 from motslab.simulation import simulate
 from motslab.study.design import Study, grid, sweep
-from motslab.study.findings import StudyResult, load_study
+from motslab.study.files import load_study
+from motslab.study.findings import StudyResult
 from motslab.table import Table
 
 if TYPE_CHECKING:

@@ -12,39 +12,60 @@ from motslab.policies.base import described
 from motslab.result import PolicyResult, Result
 
 VERSION = 1
+#: A case of a partial study also says which runs it has, and older releases must refuse it.
+PARTIAL_VERSION = 2
 
 Arrays = dict[str, NDArray[Any]]
 
 
 def save_result(result: Result, path: FilePath) -> None:
     arrays: Arrays = {}
-    header = {"format": "motslab result", "version": VERSION, **pack(result, "", arrays)}
+    header = {
+        "format": "motslab result",
+        "version": VERSION,
+        "bandit": pack_bandit(result.bandit, "bandit.", arrays),
+        **pack(result, "", arrays),
+    }
+    if any(entry._numbers is not None for entry in result.values()):
+        header |= {"version": PARTIAL_VERSION, "partial": True}
     write_archive(path, header, arrays)
 
 
 def load_result(path: FilePath) -> Result:
     """Reads what `result.save` wrote. No code in the file is run."""
     with reading(path, "result") as file:
-        header, arrays = read_archive(file, "result", VERSION)
-        return unpack(header, "", arrays)
+        header, arrays = read_archive(file, "result", PARTIAL_VERSION)
+        bandit = unpack_bandit(header["bandit"], "bandit.", arrays)
+        return unpack(header, bandit, "", arrays, partial=header.get("partial") is True)
+
+
+def pack_bandit(bandit: Bandit, prefix: str, arrays: Arrays) -> dict[str, Any]:
+    """Adds the bandit's arrays to `arrays`, and returns the rest as JSON data."""
+    state = bandit._state()
+    keys = [key for key, value in state.items() if isinstance(value, np.ndarray)]
+    arrays.update({prefix + key: state.pop(key) for key in keys})
+    return {"name": bandit._saved_as, "arrays": keys, "state": state}
+
+
+def unpack_bandit(saved: dict[str, Any], prefix: str, arrays: Arrays) -> Bandit:
+    kind = Bandit._named[_checks.choice("the bandit's name", saved["name"], Bandit._named)]
+    return kind._restore({key: arrays[prefix + key] for key in saved["arrays"]} | saved["state"])
 
 
 def pack(result: Result, prefix: str, arrays: Arrays) -> dict[str, Any]:
-    """Adds the result's arrays to `arrays`, and returns the rest as JSON data."""
-    state = result.bandit._state()
-    bandit_arrays = [key for key, value in state.items() if isinstance(value, np.ndarray)]
-    arrays.update({f"{prefix}bandit.{key}": state.pop(key) for key in bandit_arrays})
+    """The same for all of a result but its bandit."""
     arrays[f"{prefix}rounds"] = result.rounds
     for place, entry in enumerate(result.values()):
         arrays[f"{prefix}regret.{place}"] = entry.regret
         arrays[f"{prefix}pulls.{place}"] = entry.pulls
+        if entry._numbers is not None:
+            arrays[f"{prefix}runs.{place}"] = entry._numbers
     return {
         "motslab": result.version,
         "seed": result.seed,
         "batch": result.batch,
         "delay": result.delay,
         "engine": result.engine,
-        "bandit": {"name": result.bandit._saved_as, "arrays": bandit_arrays, "state": state},
         "policies": [
             {
                 "label": label,
@@ -56,12 +77,11 @@ def pack(result: Result, prefix: str, arrays: Arrays) -> dict[str, Any]:
     }
 
 
-def unpack(header: dict[str, Any], prefix: str, arrays: Arrays) -> Result:
-    saved = header["bandit"]
-    kind = Bandit._named[_checks.choice("the bandit's name", saved["name"], Bandit._named)]
-    bandit_arrays = {key: arrays[f"{prefix}bandit.{key}"] for key in saved["arrays"]}
-    bandit = kind._restore({**bandit_arrays, **saved["state"]})
-    rounds, runs = arrays[f"{prefix}rounds"], len(arrays[f"{prefix}regret.0"])
+def unpack(
+    header: dict[str, Any], bandit: Bandit, prefix: str, arrays: Arrays, *, partial: bool
+) -> Result:
+    """Only in a `partial` study can the policies have different runs."""
+    rounds = arrays[f"{prefix}rounds"]
 
     def checked(name: str, dtype: type, *shape: int) -> NDArray[Any]:
         array = arrays[prefix + name]
@@ -69,16 +89,21 @@ def unpack(header: dict[str, Any], prefix: str, arrays: Arrays) -> Result:
             raise ValueError(f"{name} is {array.dtype} of shape {array.shape}, which does not fit")
         return array
 
-    entries = [
-        PolicyResult(
+    def unpacked(place: int, entry: dict[str, Any]) -> PolicyResult:
+        runs = len(arrays[f"{prefix}regret.{place if partial else 0}"])
+        numbers = checked(f"runs.{place}", np.int64, runs) if partial else None
+        if numbers is not None and np.any(np.diff(numbers, prepend=-1) <= 0):
+            raise ValueError(f"runs.{place} does not rise")
+        return PolicyResult(
             str(entry["label"]),
             described(entry["policy"]),
             checked(f"regret.{place}", np.float64, runs, rounds.size),
             checked(f"pulls.{place}", np.int64, runs, bandit.arms),
             described(entry["given"]),
+            numbers,
         )
-        for place, entry in enumerate(header["policies"])
-    ]
+
+    entries = [unpacked(place, entry) for place, entry in enumerate(header["policies"])]
     if not entries:
         raise ValueError("it holds no policy")
     return Result(

@@ -33,6 +33,13 @@ class PolicyResult:
     pulls: Integers = field(repr=False)
     #: The policy as it was passed.
     given: Policy = field(repr=False)
+    #: Which runs the rows are, if an unfinished study left gaps.
+    _numbers: Integers | None = field(default=None, repr=False)
+
+    @property
+    def run_numbers(self) -> Integers:
+        """The run that each row holds: 0, 1, 2 and so on, except in a partial study."""
+        return np.arange(len(self.regret)) if self._numbers is None else self._numbers
 
     @property
     def mean(self) -> Estimate:
@@ -50,6 +57,7 @@ class PolicyResult:
             and (self.label, repr(self.policy)) == (other.label, repr(other.policy))
             and np.array_equal(self.regret, other.regret)
             and np.array_equal(self.pulls, other.pulls)
+            and np.array_equal(self.run_numbers, other.run_numbers)
         )
 
 
@@ -82,7 +90,8 @@ class Result(Mapping[Any, PolicyResult]):
 
     @property
     def runs(self) -> int:
-        return len(next(iter(self.values())).regret)
+        """The runs of each policy; in a partial study, of the one that has fewest."""
+        return min(len(entry.regret) for entry in self.values())
 
     def __getitem__(self, key: str | Policy) -> PolicyResult:
         if isinstance(key, str) and key in self._entries:
@@ -112,12 +121,12 @@ class Result(Mapping[Any, PolicyResult]):
 
     def table(self) -> Table:
         """One row for each policy, run and checkpoint, with its regret."""
-        size = self.runs * len(self.rounds)
-        _core.check_fits(80.0 * size * len(self), "the table")
+        _core.check_fits(80.0 * sum(entry.regret.size for entry in self.values()), "the table")
+        runs = np.concatenate([entry.run_numbers for entry in self.values()])
         return Table(
-            policy=[label for label in self for _ in range(size)],
-            run=np.repeat(np.arange(self.runs), len(self.rounds)).tolist() * len(self),
-            round=self.rounds.tolist() * self.runs * len(self),
+            policy=[label for label, entry in self.items() for _ in range(entry.regret.size)],
+            run=np.repeat(runs, len(self.rounds)).tolist(),
+            round=self.rounds.tolist() * len(runs),
             regret=np.concatenate([entry.regret.ravel() for entry in self.values()]).tolist(),
         )
 
@@ -126,7 +135,13 @@ class Result(Mapping[Any, PolicyResult]):
 
         Run i of both meets the same instance, so the interval is paired.
         """
-        return estimate(self[first].regret[:, -1] - self[second].regret[:, -1])
+        one, other = self[first], self[second]
+        shared, rows, other_rows = np.intersect1d(
+            one.run_numbers, other.run_numbers, assume_unique=True, return_indices=True
+        )
+        if not shared.size:
+            return Estimate(np.nan, np.nan, np.nan)
+        return estimate(one.regret[rows, -1] - other.regret[other_rows, -1])
 
     def plot(
         self,
@@ -167,9 +182,11 @@ class Result(Mapping[Any, PolicyResult]):
     def _heading(self) -> str:
         late = {"batch": self.batch != 1, "delay": self.delay != 0}
         feedback = "".join(f", {name} {getattr(self, name):,}" for name in late if late[name])
+        most = max(len(entry.regret) for entry in self.values())
+        runs = f"{most:,}" if most == self.runs else f"{self.runs:,} to {most:,}"
         return (
             f"Regret after {_text.count(self.horizon)} rounds on {type(self.bandit).__name__} with"
-            f" {self.bandit.arms:,} arms{feedback}; {self.runs:,} runs from seed {self.seed}."
+            f" {self.bandit.arms:,} arms{feedback}; {runs} runs from seed {self.seed}."
             " low, high: the mean's 95% interval."
         )
 

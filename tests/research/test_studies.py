@@ -17,6 +17,7 @@ import pytest
 
 import motslab as ml
 from motslab._experiment import Piece
+from motslab.study.toml_file import read_study
 
 POLICIES = [*ml.grid(ml.MOTS, alpha=[1, 4]), ml.UCB()]
 BANDITS = ml.grid(lambda gap: ml.GaussianBandit([gap, 0.0]), gap=[0.2, 1.0])
@@ -89,7 +90,7 @@ def test_a_change_in_users_code_reuses_nothing(tmp_path, computed, monkeypatch):
         return ml.Study(cases.GAUSSIAN, Own(), horizon=200, runs=4).run(tmp_path), sum(computed)
 
     first, _ = run(lambda n: WIDTH / sqrt(n))
-    assert run(lambda n: WIDTH / sqrt(n)) == (first, 0)
+    assert run(lambda n: WIDTH / sqrt(n)) == (first, 1)
     monkeypatch.setitem(globals(), "WIDTH", 3.0)
     for found, new in (run(lambda n: WIDTH / sqrt(n)), run(lambda n: WIDTH / n)):
         assert (found != first, new) == (True, 4)
@@ -272,3 +273,37 @@ def test_joined_studies_merge_or_are_told_apart():
     found = (one + other).run()
     assert found.result(part=1, horizon=9).bandit == BANDITS[1]
     assert len(found.plot().get_lines()) == 2
+
+
+def test_a_file_holds_each_bandit_once(tmp_path):
+    rewards = np.random.default_rng(0).random((20_000, 5))
+    twins = [ml.TableBandit(rewards), ml.TableBandit(rewards)]
+    found = ml.Study(twins, ml.Exp3(), horizon=[9, 19, 29], runs=1).run(tmp_path)
+    assert (tmp_path / "results.npz").stat().st_size < 1.1 * rewards.nbytes
+    assert [result.bandit for result in ml.load_study(tmp_path)] == twins * 3
+    assert ml.load_study(tmp_path) == found
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"#" * (10**7 + 1), "10,000,000 bytes"),
+        (b"horizon = " + b"[" * 10**5, "32 deep"),
+        (b"horizon = " + b"{a = " * 10**5, "32 deep"),
+        (b"a." * 10**5 + b"a = 1", "32 deep"),
+        (b"[" + b'"a" . ' * 10**5 + b"a]", "32 deep"),
+        (b"PK\x03\x04\x93", "text in UTF-8$"),
+    ],
+    ids=["large", "lists", "tables", "key", "quoted key", "binary"],
+)
+def test_a_study_file_past_the_limits_is_refused(content, cause, tmp_path):
+    (tmp_path / "study.toml").write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        read_study(tmp_path / "study.toml")
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_strings_and_comments_do_not_count_as_nesting(quote, tmp_path):
+    deep = "[a." * 50 + ".a" * 50
+    (tmp_path / "study.toml").write_text(f"# {deep}{TOML}label = {quote}{deep}{quote}")
+    assert repr(read_study(tmp_path / "study.toml")) == "<Study of 2 cases and 240 runs>"

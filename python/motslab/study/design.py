@@ -6,6 +6,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
@@ -13,10 +14,11 @@ import numpy as np
 
 from motslab import _checks, _core
 from motslab._compute import compute
-from motslab._experiment import Experiment, Policies, labelled
+from motslab._experiment import Arrays, Experiment, Piece, Policies, labelled
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
 from motslab.result import Result
+from motslab.study.files import NO_RUNS, PLAN_FILE, save_plan
 from motslab.study.findings import RESULTS_FILE, SUMMARY_COLUMNS, Case, StudyResult
 
 if TYPE_CHECKING:
@@ -83,12 +85,20 @@ def _cell(name: str, value: Any) -> str | float | None:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def _told_apart(cases: list[Case]) -> list[Case]:
+def _told_apart(cases: list[Case], runs: list[int]) -> list[Case]:
     """Joined studies can have cases with the same values. They merge if only their policies differ;
     otherwise a new column, "part", numbers them."""
 
+    planned = {id(case.result): count for case, count in zip(cases, runs, strict=True)}
+
     def setting(result: Result) -> tuple[object, ...]:
-        return result.bandit, result.runs, result.seed, result.engine, result.rounds.tolist()
+        return (
+            result.bandit,
+            planned[id(result)],
+            result.seed,
+            result.engine,
+            result.rounds.tolist(),
+        )
 
     alike: dict[str, list[Case]] = {}
     for case in cases:
@@ -168,22 +178,37 @@ class Study:
         """Runs the study. The other arguments are those of `simulate`.
 
         With `folder`, runs are stored as they finish, and only those not found there are computed.
-        The finished study is saved there too, for `load_study`.
+        `load_study` opens the folder, whether or not the study has finished.
         """
         _core.check_fits(sum(case.result_bytes for _, case in self._cases), "the study's results")
+        pieces = [piece for _, case in self._cases for piece in case.pieces.values()]
         store = None
         if folder is not None:
             from motslab.study.store import Store
 
-            store = Store(folder)
-        pieces = [piece for _, case in self._cases for piece in case.pieces.values()]
+            store = Store(folder, pieces, partial(self._save_plan, folder))
         arrays = compute(pieces, threads=threads, executor=executor, progress=progress, store=store)
-        found = StudyResult(
-            _told_apart([Case(values, case.result(arrays)) for values, case in self._cases])
-        )
+        found = StudyResult(_told_apart(self._results(arrays), self._runs()))
         if folder is not None:
             found.save(Path(folder) / RESULTS_FILE)
+            (Path(folder) / PLAN_FILE).unlink(missing_ok=True)
         return found
+
+    def _results(self, arrays: Mapping[Piece, Arrays]) -> list[Case]:
+        return [Case(values, experiment.result(arrays)) for values, experiment in self._cases]
+
+    def _runs(self) -> list[int]:
+        return [experiment.runs for _, experiment in self._cases]
+
+    def _save_plan(self, folder: FilePath, places: Mapping[Piece, str]) -> None:
+        pieces = [piece for _, case in self._cases for piece in case.pieces.values()]
+        cases = self._results(dict.fromkeys(pieces, (NO_RUNS, NO_RUNS)))
+        entries = [entry for case in cases for entry in case.result.values()]
+        stored = {
+            id(entry): (places.get(piece), len(piece.runs))
+            for entry, piece in zip(entries, pieces, strict=True)
+        }
+        save_plan(StudyResult(_told_apart(cases, self._runs())), stored, folder)
 
 
 def sweep(

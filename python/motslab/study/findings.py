@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from motslab import _checks, _result_file, _text
-from motslab._files import FilePath, read_archive, reading, write_archive
+from motslab import _checks, _text
+from motslab._files import FilePath
 from motslab.policies.base import Policy
 from motslab.result import Result
 from motslab.table import Table
@@ -15,8 +14,8 @@ from motslab.table import Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-VERSION = 1
 RESULTS_FILE = "results.npz"
+PARTIAL_NOTE = "This study is partial: it shows only the runs that were stored."
 SUMMARY_COLUMNS = ("policy", "runs", "mean", "low", "high", "q05", "q25", "median", "q75", "q95")
 
 
@@ -47,8 +46,10 @@ class Case(NamedTuple):
 class StudyResult:
     """A `Result` for each case of a study."""
 
-    def __init__(self, cases: list[Case]) -> None:
+    def __init__(self, cases: list[Case], *, partial: bool = False) -> None:
         self.cases = cases
+        #: Whether it was opened before it had finished, so that some runs are missing.
+        self.partial = partial
 
     def __iter__(self) -> Iterator[Result]:
         return (case.result for case in self.cases)
@@ -69,7 +70,7 @@ class StudyResult:
         cases = [c for c in self.cases if all(c.values.get(n) == v for n, v in values.items())]
         if not cases:
             raise KeyError(f"no case has {values}")
-        return StudyResult(cases)
+        return StudyResult(cases, partial=self.partial)
 
     def result(self, **values: Any) -> Result:
         """The one case with these values."""
@@ -90,14 +91,14 @@ class StudyResult:
     def table(self) -> Table:
         """A row for each case and policy: its values and constants, and its final regret."""
         rows = [
-            (case.values | {"policy": label}, case.constants(entry.policy), case.result.runs, entry)
+            (case.values | {"policy": label}, case.constants(entry.policy), entry)
             for case in self.cases
             for label, entry in case.result.items()
         ]
         return Table(
             Table.of_rows(values for values, *_ in rows)
-            | Table.of_rows(constants for _, constants, *_ in rows)
-            | Table.of_rows({"runs": runs, **entry._summary()} for *_, runs, entry in rows)
+            | Table.of_rows(constants for _, constants, _ in rows)
+            | Table.of_rows({"runs": len(entry.regret), **entry._summary()} for *_, entry in rows)
         )
 
     def summary(self) -> Table:
@@ -108,10 +109,12 @@ class StudyResult:
 
     def difference(self, first: str | Policy, second: str | Policy) -> Table:
         """Per case, mean regret of `first` less that of `second`, with its paired 95% interval."""
-        names = ("difference", "low", "high")
+        names, cases = ("difference", "low", "high"), self.cases
+        if self.partial:
+            cases = [c for c in cases if first in c.result and second in c.result] or cases
         return Table.of_rows(
             case.values | dict(zip(names, case.result.difference(first, second), strict=True))
-            for case in self.cases
+            for case in cases
         )
 
     def plot(
@@ -134,30 +137,12 @@ class StudyResult:
 
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_study`."""
-        arrays: _result_file.Arrays = {}
-        cases = [
-            {"values": values, **_result_file.pack(result, f"{place}.", arrays)}
-            for place, (values, result) in enumerate(self.cases)
-        ]
-        write_archive(path, {"format": "motslab study", "version": VERSION, "cases": cases}, arrays)
+        from motslab.study.files import save_study
+
+        save_study(self, path)
 
     def __repr__(self) -> str:
-        return repr(self.summary())
+        return f"{PARTIAL_NOTE}\n" * self.partial + repr(self.summary())
 
     def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-
-def load_study(path: FilePath) -> StudyResult:
-    """Reads a saved study, or the last finished one in a study's folder. No code is run."""
-    path = Path(path) / RESULTS_FILE if Path(path).is_dir() else path
-    with reading(path, "study") as file:
-        header, arrays = read_archive(file, "study", VERSION)
-        cases = [
-            Case(dict(case["values"]), _result_file.unpack(case, f"{place}.", arrays))
-            for place, case in enumerate(header["cases"])
-        ]
-        cells = [cell for case in cases for cell in case.bandit_values.values()]
-        if not cases or not all(isinstance(cell, str | int | float | None) for cell in cells):
-            raise ValueError("it has no cases, or their values are not plain")
-        return StudyResult(cases)
+        return f"<p>{PARTIAL_NOTE}</p>" * self.partial + self.summary()._repr_html_()

@@ -2,64 +2,135 @@
 
 Each file is named by everything that decides its content, and appears whole or not at all. So no
 lock is needed: two writers can only write the same runs twice.
+
+Users' code may also depend on something that its name misses. So its runs go one level down, into a
+series with a random name, and a series is continued only after one of its runs has been replayed.
 """
 
+import os
 import re
-from collections.abc import Iterator
+import shutil
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from motslab import _core
 from motslab._experiment import Arrays, Piece
 from motslab._files import FilePath, read_archive, reading, write_archive
+from motslab.bandits import Bandit
 from motslab.custom.inspection import Inspection
 
 VERSION = 1
+PIECES_FOLDER = "pieces"
+#: Where a piece's files are within that folder: its key, and any series.
+PLACE = re.compile(r"[0-9a-f]{32}(/[0-9a-f]{16})?")
+
+
+def _files(folder: Path) -> list[tuple[range, Path]]:
+    named = ((re.fullmatch(r"(\d+)-(\d+)", path.stem), path) for path in folder.glob("*.npz"))
+    files = [(range(int(name[1]), int(name[2])), path) for name, path in named if name]
+    return sorted(files, key=lambda file: file[0].start)
+
+
+def stored_parts(folder: Path, place: str, count: int) -> Iterator[tuple[range, Arrays]]:
+    """What is stored of the first `count` runs, in order. A damaged file counts as missing."""
+    for runs, path in _files(folder / PIECES_FOLDER / place):
+        if not (wanted := runs[: max(0, count - runs.start)]):
+            continue
+        try:
+            with reading(path, "piece") as file:
+                header, arrays = read_archive(file, "piece", VERSION)
+                regret, pulls = arrays["regret"], arrays["pulls"]
+                fits = (header["key"], range(*header["runs"])) == (place, runs)
+        except (ValueError, FileNotFoundError):
+            continue
+        if fits and len(regret) == len(pulls) == len(runs):
+            yield wanted, (regret[: len(wanted)], pulls[: len(wanted)])
 
 
 class Store:
-    def __init__(self, folder: FilePath) -> None:
-        self._folder = Path(folder) / "pieces"
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._folders: dict[Piece, Path] = {}
+    """`on_start` hears where each piece is kept, just before the first new runs are stored."""
 
-    def _folder_of(self, piece: Piece) -> Path:
-        if piece not in self._folders:
-            bandit, policy = piece.bandit, piece.policy
-            plain = (_core.__version__, piece.settings, bandit._saved_as, policy._description())
-            state = [value for _, value in sorted(bandit._state().items())]
-            decisive = (repr(plain), state, bandit._user_code(), policy._user_code())
-            self._folders[piece] = self._folder / Inspection(decisive).fingerprint[:32]
-        return self._folders[piece]
+    def __init__(
+        self,
+        folder: FilePath,
+        pieces: Iterable[Piece],
+        on_start: Callable[[dict[Piece, str]], object],
+    ) -> None:
+        self._folder = Path(folder)
+        (self._folder / PIECES_FOLDER).mkdir(parents=True, exist_ok=True)
+        self._places: dict[Piece, str] = {}
+        self._start = cache(lambda: on_start(self._places))
+        # All keys come first, as playing users' code may change what it reads.
+        bandits: dict[int, str] = {}
+        for piece in pieces:
+            if id(piece.bandit) not in bandits:
+                bandits[id(piece.bandit)] = _bandit_fingerprint(piece.bandit)
+            if key := _key(piece, bandits[id(piece.bandit)]):
+                self._places[piece] = key
+        self._unchecked = {piece for piece in self._places if piece.has_user_code}
 
-    def parts(self, piece: Piece) -> Iterator[tuple[range, Arrays]]:
-        """The stored runs of `piece`, by their first run. A damaged file counts as missing."""
-        paths = self._folder_of(piece).glob("*.npz")
-        starts = {
-            path: int(path.stem.partition("-")[0])
-            for path in paths
-            if re.fullmatch(r"\d+-\d+", path.stem)
-        }
-        for path in sorted(starts, key=starts.__getitem__):
-            try:
-                with reading(path, "piece") as file:
-                    header, arrays = read_archive(file, "piece", VERSION)
-                    runs = range(*header["runs"])
-                    regret, pulls = arrays["regret"], arrays["pulls"]
-            except ValueError:
-                continue
-            fits = (header.get("key"), runs.start) == (path.parent.name, starts[path])
-            wanted = runs[: max(0, piece.runs.stop - runs.start)]
-            if wanted and fits and len(regret) == len(pulls) == len(runs):
-                yield wanted, (regret[: len(wanted)], pulls[: len(wanted)])
+    def _series(self, piece: Piece, key: str) -> str:
+        """The longest series under `key` if it replays, and otherwise a new one."""
+        parent = self._folder / PIECES_FOLDER / key
+        series = [path for path in parent.glob("*") if PLACE.fullmatch(f"{key}/{path.name}")]
+        if series:
+            longest = max(series, key=lambda path: sum(len(runs) for runs, _ in _files(path)))
+            place = f"{key}/{longest.name}"
+            for runs, stored in stored_parts(self._folder, place, piece.runs.stop):
+                replayed = piece.part(runs[:1]).compute(1)
+                if all(np.array_equal(a[:1], b) for a, b in zip(stored, replayed, strict=True)):
+                    return place
+                warnings.warn(
+                    f"{piece.policy!r} no longer gives the runs that are stored for it, so they are"
+                    " computed again",
+                    stacklevel=2,
+                )
+                for stale in series:
+                    shutil.rmtree(stale, ignore_errors=True)
+                break
+        return f"{key}/{os.urandom(8).hex()}"
+
+    def parts(self, piece: Piece) -> Iterable[tuple[range, Arrays]]:
+        """The stored runs that `piece` would give now. Call it before `keep`."""
+        if piece in self._unchecked:
+            self._unchecked.remove(piece)
+            self._places[piece] = self._series(piece, self._places[piece])
+        place = self._places.get(piece)
+        return stored_parts(self._folder, place, piece.runs.stop) if place else ()
 
     def keep(self, piece: Piece, runs: range, arrays: Arrays) -> None:
-        folder = self._folder_of(piece)
-        folder.mkdir(exist_ok=True)
+        if (place := self._places.get(piece)) is None:
+            return
+        self._start()
+        folder = self._folder / PIECES_FOLDER / place
+        folder.mkdir(parents=True, exist_ok=True)
         header = {
             "format": "motslab piece",
             "version": VERSION,
-            "key": folder.name,
+            "key": place,
             "runs": [runs.start, runs.stop],
         }
         named = dict(zip(("regret", "pulls"), arrays, strict=True))
         write_archive(folder / f"{runs.start}-{runs.stop}.npz", header, named)
+
+
+def _bandit_fingerprint(bandit: Bandit) -> str:
+    return Inspection([bandit._saved_as, sorted(bandit._state().items())]).fingerprint
+
+
+def _key(piece: Piece, bandit: str) -> str | None:
+    """None if the piece's code could change unseen, so that its runs could never be trusted."""
+    code = piece.inspect()
+    if code and code.unfollowed:
+        warnings.warn(
+            f"the runs of {piece.policy!r} are not stored: the code uses {code.unfollowed}, which"
+            " could change unseen. Pass it the values that it needs instead",
+            stacklevel=2,
+        )
+        return None
+    plain = (_core.__version__, piece.settings, piece.policy._description())
+    return Inspection([repr(plain), bandit, code and code.fingerprint]).fingerprint[:32]
