@@ -234,7 +234,7 @@ class Helped:
 
 @pytest.mark.parametrize(
     "policy",
-    [Helped(), ml.policy()(lambda arm: ml.point(arm.place == compiled_choice()))()],
+    [Helped(), ml.policy()(lambda arm: ml.point(-abs(arm.place - compiled_choice())))()],
     ids=["object", "function"],
 )
 def test_helpers_forget_the_globals_that_they_froze(policy, pool, tmp_path, monkeypatch):
