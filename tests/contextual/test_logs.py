@@ -228,3 +228,13 @@ def test_uniform_logs_are_replayed_however_their_rewards_drift(count, rows):
 def test_arms_that_take_turns_are_replayed():
     arms = np.arange(3000) % 3
     assert ml.replay(ml.BetaTS(), arms, arms == 1, 1 / 3, seed=0).value.value > 0.9
+
+
+@pytest.mark.parametrize("count", [2, 80])
+def test_a_long_log_in_which_a_few_rows_repeat_an_arm_is_replayed(count):
+    """As the uniform log of the Open Bandit Dataset does."""
+    rng, rows = np.random.default_rng(11), 10**6
+    arms, copies = rng.integers(count, size=rows), np.flatnonzero(rng.random(rows) < 0.025)
+    arms[copies] = arms[copies - 1]
+    replayed = ml.replay(ml.BetaTS(), arms, rng.random(rows) < 0.2, 1 / count, seed=0)
+    assert len(replayed.rows) == pytest.approx(rows / count, rel=0.05)

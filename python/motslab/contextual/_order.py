@@ -16,13 +16,17 @@ Places = NDArray[np.intp]
 #: The most chance that each test of the arms has of refusing a uniform log. Neither reads the
 #: rewards, so it holds however those drift.
 FALSE_REFUSAL = 1e-6
+#: In real uniform logs a few rows copy the arm of the row before: 2% in the Open Bandit Dataset.
+#: This share is let through however long the log is, and so is the variance that it adds to counts.
+COPIED_SHARE = 0.1
+COPIED_VARIANCE = (1 + COPIED_SHARE) / (1 - COPIED_SHARE)
 #: Shares are compared between halves of the log, then between this many times more stretches, and
 #: so on, while each arm still expects a few rows in a stretch.
 SPLIT, FEWEST_ROWS = 4, 8
 #: The alternatives to even shares: by how much of itself the variance of a count may be larger.
-EXCESS_VARIANCES = (0.05, 0.5, 5.0, 50.0)
+EXCESS_VARIANCES = (0.25, 1.0, 5.0, 50.0)
 #: Rewards are sorted if they step one way at most this share as often as shuffled ones would. A
-#: rate that drifts does that only if it stays within 0.005 of 0 or 1.
+#: rate that drifts does that only if it is within about 0.005 of 0 or 1 nearly all the time.
 SORTED_STEPS = 0.02
 #: And if a shuffle gives so few steps with at most this chance. It is far below `FALSE_REFUSAL`
 #: because drift makes order likelier in a short log.
@@ -47,7 +51,7 @@ def _repeats(places: Places, counts: Places) -> str | None:
     pairs, repeats = len(places) - 1, np.count_nonzero(places[1:] == places[:-1])
     # Uneven totals give more repeats in any order, which no shuffle would mend.
     chance = max(1 / len(counts), float(counts @ (counts - 1)) / (len(places) * pairs))
-    if repeats <= chance * pairs:
+    if repeats <= (chance + COPIED_SHARE * (1 - chance)) * pairs:
         return None
     outcomes = ((repeats, chance * pairs), (pairs - repeats, (1 - chance) * pairs))
     evidence = sum(seen * math.log(seen / expected) for seen, expected in outcomes if seen)
@@ -78,10 +82,13 @@ def _drifting_shares(places: Places, counts: Places) -> str | None:
         if level:
             table = sum((table[part::SPLIT] for part in range(1, SPLIT)), table[::SPLIT])
             lengths = lengths.reshape(-1, SPLIT).sum(axis=1)
-        of_cells, of_stretches = _tally(table), _tally(lengths)
+        of_cells, of_stretches, even = _tally(table), _tally(lengths), rows / table.size
+        pearson = sum(often * (count - even) ** 2 for count, often in of_cells) / even
+        if pearson <= COPIED_VARIANCE * len(table) * (arms - 1):
+            continue
         for excess in EXCESS_VARIANCES:
             # The Dirichlet-multinomial law, with this weight for each arm.
-            weight = rows / table.size / excess
+            weight = even / excess
             varying = _log_rising(weight, of_cells) - _log_rising(weight * arms, of_stretches)
             if varying - fixed > enough:
                 return f"the arms' shares change between stretches of {lengths[0]:,} rows"
