@@ -24,7 +24,7 @@ def run(capsys, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("experiment", "horizon", "figure", "start", "words"),
     [
-        ("mots", "1e4", "mots.png", b"\x89PNG", "MOTS(alpha=4, rho=0.99)"),
+        ("mots", "1e4", "mots.png", b"\x89PNG", "MOSS(alpha=4)"),
         ("lai-robbins", "1e4", "bound.pdf", b"%PDF", "slope"),
         ("minimax", "100", "worst.svg", b"<?xml", "BetaTS"),
         ("delay", "3000", "delay.PNG", b"\x89PNG", "published ratio"),

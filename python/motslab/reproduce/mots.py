@@ -30,7 +30,7 @@ def order(result: Result) -> str:
 def reproduce(options: Options) -> Report:
     alpha, rho = options.constants["alpha"], options.constants["rho"]
     chosen = [MOTS(alpha=alpha, rho=rho), MOTSJ(alpha=alpha), MOSS(alpha=alpha)]
-    policies = list(dict.fromkeys([*chosen, MOTS(), GaussianTS(), UCB()]))
+    policies = list(dict.fromkeys([*chosen, MOTS(), MOSS(), GaussianTS(), UCB()]))
     bandits = {f"setting {number}": mots_setting(number) for number in TITLES}
     study = Study(bandits, policies, horizon=options.horizon, runs=options.runs, seed=options.seed)
     found = options.run(study)
@@ -45,7 +45,8 @@ def reproduce(options: Options) -> Report:
         f"MOTS (Jin et al. 2021) on unit Gaussian rewards: T={_text.count(options.horizon)},"
         f" {options.runs:,} runs, seed {options.seed}. The slides give no horizon, constants or run"
         f" count, so these are our choice: alpha={alpha:g} for MOTS, MOTS-J and MOSS alike, and"
-        f" rho={rho:g}. The theorem needs alpha >= 4, so MOTS also runs at its defaults."
+        f" rho={rho:g}. MOTS and MOSS also run at their defaults, since their theorems"
+        " are for alpha=4."
     )
     findings = [f"{name}: {order(result)}" for name, result in zip(bandits, found, strict=True)]
     table = found.table().select("bandit", "policy", "mean", "low", "high", "q25", "median", "q75")
