@@ -2,6 +2,7 @@
 
 python check.py              lint, types, Rust tests, and the Python tests on the built wheel
 python check.py --packaging  also installs from the wheel, the source and git, and packs the crate
+python check.py --versions   also tries the oldest and newest supported versions; needs micromamba
 """
 
 import argparse
@@ -10,10 +11,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 WORK = ROOT / "target" / "check"
+#: The tests that lean on dependencies, and those that lean on the interpreter's internals.
+DEPENDENCY_TESTS = (
+    "tests/research",
+    "tests/contextual/test_logs.py",
+    *(f"tests/test_{name}.py" for name in ("command", "docs", "files", "formats", "outputs")),
+    "tests/test_missing_values.py",
+)
+USER_CODE_TESTS = ("tests/research", "tests/contextual/test_live.py")
 
 
 def run(*command: object, cwd: Path = ROOT, **environment: str) -> None:
@@ -70,14 +80,55 @@ def check_packaging(python: Path, wheel: Path) -> None:
     run("cargo", "run", "--locked", "--example", "regret")
 
 
+def from_conda_forge(name: str, *packages: str) -> Path:
+    """The programs of a new environment with these packages."""
+    shutil.rmtree(prefix := WORK / name, ignore_errors=True)
+    channel = ("--override-channels", "--channel", "conda-forge")
+    run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, *channel, *packages)
+    return prefix / "bin"
+
+
+def check_oldest_rust(python: Path) -> None:
+    version = tomllib.loads((ROOT / "Cargo.toml").read_text("utf-8"))["package"]["rust-version"]
+    programs = from_conda_forge("oldest-rust", f"rust={version}")
+    command = ("check", "--locked", "--features", "python", "--target-dir", WORK / "oldest-target")
+    run(programs / "cargo", *command, RUSTC=str(programs / "rustc"), PYO3_PYTHON=str(python))
+
+
+def check_oldest_dependencies(wheel: Path) -> None:
+    """Every lower bound exactly, so that bounds which exclude each other fail."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    project = declared["project"]
+    groups = (project["dependencies"], *project["optional-dependencies"].values())
+    bounded = [need for group in groups for need in group if ">=" in need]
+    pins = [need.replace(">=", "==") for need in bounded + declared["build-system"]["requires"]]
+    version = project["requires-python"].removeprefix(">=")
+    python = from_conda_forge("oldest-python", f"python={version}", "pip") / "python"
+    run(python, "-m", "pip", "install", "--quiet", f"{wheel}[test]", *pins)
+    run(python.with_name("maturin"), "sdist", "--out", WORK / "oldest-python" / "dist")
+    run(python, "-m", "pytest", "-q", *DEPENDENCY_TESTS)
+
+
+def check_newest_python(wheel: Path) -> None:
+    python = from_conda_forge("newest-python", "python", "pip") / "python"
+    run(python, "--version")
+    run(python, "-m", "pip", "install", "--quiet", f"{wheel}[test]")
+    run(python, "-m", "pytest", "-q", *USER_CODE_TESTS)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--packaging", action="store_true")
-    packaging = parser.parse_args().packaging
+    parser.add_argument("--versions", action="store_true")
+    options = parser.parse_args()
     python = python_in(WORK / "venv")
     wheel = build_wheel(python)
     check(python)
-    if packaging:
+    if options.packaging:
         check_packaging(python, wheel)
+    if options.versions:
+        check_oldest_rust(python)
+        check_oldest_dependencies(wheel)
+        check_newest_python(wheel)
