@@ -83,7 +83,7 @@ def test_an_unfinished_study_opens_for_what_it_has(kept, tmp_path, monkeypatch):
     next(path for path in tmp_path.rglob("1-2.npz") if not path.with_stem("4-5").exists()).unlink()
     with pytest.warns(UserWarning, match="is partial"):
         found = ml.load_study(tmp_path)
-    assert found.where(bandit=0).partial
+    assert found.where(bandit=0).summary()["bandit"] == [0, 0]
     assert "partial" in repr(found)
     assert found.table()["runs"] == [5, 3, 5, 5]
     result, expected = found.result(bandit=0), whole.result(bandit=0)

@@ -103,9 +103,9 @@ class StudyResult:
 
     def summary(self) -> Table:
         """The table's main columns."""
-        return self.table().select(
-            *self.varying(), "policy", "runs", "mean", "low", "high", "median"
-        )
+        # A value may vary only among the cases that are missing.
+        names = self._columns(self.cases) if self.partial else self.varying()
+        return self.table().select(*names, "policy", "runs", "mean", "low", "high", "median")
 
     def difference(self, first: str | Policy, second: str | Policy) -> Table:
         """Per case, mean regret of `first` less that of `second`, with its paired 95% interval."""
