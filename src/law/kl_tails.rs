@@ -34,16 +34,26 @@ impl KlTails {
     #[inline(always)]
     fn score<T: Lanes>(&self, mean: T, budget: T, side: T) -> T {
         let score = self.divergence.inverse(mean, budget, side);
-        let room = side.if_below(0.0, score, -score + 1.0);
-        if self.divergence != Divergence::Bernoulli || !room.any_below(NEAR_END) {
+        if self.divergence != Divergence::Bernoulli {
             return score;
         }
-        // There kl is linear in the log odds. `ahead` is the mean's distance from that end.
-        let ahead = side.if_below(0.0, mean, -mean + 1.0);
-        let entropy = -mean * ln(mean) - (-mean + 1.0) * ln(-mean + 1.0);
-        let near_end = ends::of_log_odds(side * (budget + entropy) / ahead.at_least(1e-200));
-        let replaced = (-ahead).if_below(0.0, near_end, Self::point(self.divergence, mean));
-        room.if_below(NEAR_END, replaced, score)
+        // The distances of the mean and of the score from the end that the tail runs towards.
+        let [ahead, room] =
+            [side.if_below(0.0, mean, -mean + 1.0), side.if_below(0.0, score, -score + 1.0)];
+        let (room, score) =
+            ((-ahead).if_below(0.0, room, mean.constant(1.0)), Self::point(self.divergence, score));
+        if !room.any_below(NEAR_END) {
+            return score;
+        }
+        mean.apart(
+            #[inline(always)]
+            || {
+                // There kl is linear in the log odds.
+                let entropy = -mean * ln(mean) - (-mean + 1.0) * ln(-mean + 1.0);
+                let log_odds = side * (budget + entropy) / ahead.at_least(1e-200);
+                room.if_below(NEAR_END, ends::of_log_odds(log_odds), score)
+            },
+        )
     }
 }
 

@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail};
-use crate::math::{Lanes, Vector};
+use super::{Law, Outline, Parts, Rows, Side, Tail, ends};
+use crate::math::Vector;
 use crate::random::{Stream, Vectors};
 
 /// A draw from `law` with chance `chance`, and `point` otherwise.
@@ -52,8 +52,8 @@ impl<L: Law> Law for Sometimes<L> {
 
     #[inline(always)]
     fn outline(&self) -> Outline {
-        let Outline { centre, scale, .. } = self.law.outline();
-        Outline::unclipped(self.point.at_most(centre), scale)
+        let centre = if self.point == ends::ONE { 1.0 } else { self.point };
+        Outline::unclipped(centre, self.law.outline().scale)
     }
 
     fn parts(&self) -> Option<Parts> {
