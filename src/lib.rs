@@ -24,6 +24,7 @@ mod choose;
 pub mod contextual;
 mod engine;
 mod error;
+mod interrupt;
 mod law;
 mod math;
 mod memory;

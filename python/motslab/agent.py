@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from motslab import _agent_file, _checks, _core, _labels
-from motslab._files import FilePath
 from motslab._labels import Label
 from motslab.policies.base import Family, Policy, described
 from motslab.table import Table, html_text
@@ -23,11 +22,13 @@ class Decision(NamedTuple):
     propensity: float
 
 
-class Agent(_core.Agent):
+class Agent(_core.Agent, _agent_file.Saving):
     """Selects arms and learns from their rewards. Make one with `policy.start(arms)`.
 
     Threads can share an agent, and a call that raises changes nothing.
     """
+
+    _kind = "arms"
 
     @property
     def policy(self) -> Policy:
@@ -56,10 +57,6 @@ class Agent(_core.Agent):
         """
         self._add_arm(_labels.label(arm), None if prior is None else _checks.pair("prior", prior))
 
-    def reseed(self, seed: int | None = None) -> None:
-        """Starts a new random stream, as each process that loads the same file should."""
-        self._reseed(_checks.seed_or_fresh(seed))
-
     def best_probabilities(self, family: Family | None = None) -> dict[Any, float]:
         """{arm: the posterior chance that its mean is the best}, which tells when a test is over.
 
@@ -84,13 +81,8 @@ class Agent(_core.Agent):
 
         return arms.evidence(self.summary(family), repr(self.policy), ax)
 
-    def save(self, path: FilePath) -> None:
-        """Writes JSON for `load_agent`. The old file stays whole until the new one is complete."""
-        labels, state = self._saved()
-        _agent_file.save_agent(path, "arms", {"labels": labels, **json.loads(state)})
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._saved()
+        return type(self), self._saved(), self.__getstate__()
 
     def _heading(self) -> str:
         given = {"horizon": self.horizon, "missing": self.missing}
@@ -117,11 +109,7 @@ def start(policy: Policy, arms: Any, horizon: Any, seed: Any, missing: Any) -> A
         _checks.seed_or_fresh(seed),
         None if missing is None else _checks.real("missing", missing),
     )
-    return Agent(_labels.labels(arms), (policy._native, *settings))
+    return Agent(_labels.labels(arms), (policy._native, *settings), seed is not None)
 
 
-def _restore(data: str) -> Agent:
-    return Agent(_labels.from_json(_core.json_members(data)["labels"]), data)
-
-
-_agent_file.KINDS["arms"] = _restore
+_agent_file.KINDS[Agent._kind] = lambda saved: Agent(saved.labels, saved.state, saved.seeded)

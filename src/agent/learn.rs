@@ -4,12 +4,18 @@ use std::array::from_fn;
 
 use fearless_simd::dispatch;
 
-use super::{Agent, Book};
+use super::Agent;
+use super::weigh::Weighing;
 use crate::bandit::describe_range;
 use crate::error::{Error, LARGEST, Result, finite, require};
+use crate::interrupt::poll;
 use crate::math::simd_level;
-use crate::policy::rule::Arm;
+use crate::policy::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
+
+/// A weighed reward can move every arm's credit. Among more arms than this, several share one pass.
+const ARMS_PER_WEIGHED_REWARD: usize = 64;
+const ROWS_PER_POLL: usize = 1 << 14;
 
 impl Agent {
     /// Reports a reward, for a removed arm too.
@@ -21,6 +27,17 @@ impl Agent {
         let place = self.state.roster.place(arm)?;
         self.check_reward("reward", reward)?;
         propensity.map_or(Ok(()), check_propensity)?;
+        self.weighing(|agent, batch| agent.take(place, reward, propensity, batch))
+    }
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        place: usize,
+        reward: f64,
+        propensity: Option<f64>,
+        batch: &mut Weighing,
+    ) -> Result<()> {
         let book = &mut self.state.books[place];
         let answers = book.pending > 0;
         book.pending -= u64::from(answers);
@@ -33,31 +50,24 @@ impl Agent {
             Some(missing) if answers => {
                 self.replace(place, missing, reward, counted, weight.unwrap_or(1.0))
             }
-            _ => self.add(place, reward, counted, weight)?,
+            _ => self.add(place, reward, counted, weight, batch)?,
         }
         Ok(())
     }
 
-    /// The same as [`Self::update`] for each pair in turn, but all or nothing.
+    /// The same as [`Self::update`] for each pair in turn, but all or nothing. Among K > 64 arms,
+    /// Tsallis-INF renews its baselines only after every K/64 rewards, which leaves it unbiased.
     pub fn update_many(
         &mut self,
         arms: &[usize],
         rewards: &[f64],
         propensities: Option<&[f64]>,
     ) -> Result<()> {
-        let allowed = format!("{}, one for each arm", arms.len());
-        require(rewards.len() == arms.len(), "the number of rewards", &allowed, rewards.len())?;
-        if let Some(chances) = propensities {
-            require(
-                chances.len() == arms.len(),
-                "the number of propensities",
-                &allowed,
-                chances.len(),
-            )?;
-            chances.iter().copied().try_for_each(check_propensity)?;
-        }
+        check_batch(arms, rewards, propensities)?;
         let only_totals_matter = self.state.missing.is_none() && !self.built.weighs_rewards;
-        if only_totals_matter && arms.len() > 4 * self.arms_ever() && self.add_totals(arms, rewards)
+        if only_totals_matter
+            && arms.len() > 4 * self.arms_ever()
+            && self.add_totals(arms, rewards)?
         {
             return Ok(());
         }
@@ -65,9 +75,25 @@ impl Agent {
             self.state.roster.place(arm)?;
             self.check_reward("rewards", reward)?;
         }
-        (0..arms.len()).try_for_each(|row| {
-            self.update(arms[row], rewards[row], propensities.map(|all| all[row]))
-        })
+        let size = match self.built.weighs_rewards {
+            true => self.arms_ever().div_ceil(ARMS_PER_WEIGHED_REWARD),
+            false => ROWS_PER_POLL,
+        };
+        for first in (0..arms.len()).step_by(size) {
+            self.weighing(|agent, batch| {
+                (first..arms.len().min(first + size)).try_for_each(|row| {
+                    let place = agent.state.roster.place(arms[row])?;
+                    agent.take(place, rewards[row], propensities.map(|all| all[row]), batch)
+                })
+            })?;
+            poll(size * self.steps_per_reward())?;
+        }
+        Ok(())
+    }
+
+    /// Rough steps of arithmetic for one reward of a batch.
+    pub(crate) fn steps_per_reward(&self) -> usize {
+        if self.built.weighs_rewards { 8 * ARMS_PER_WEIGHED_REWARD } else { 16 }
     }
 
     /// Adds history as (arm, number of rewards, their sum). It answers no selection.
@@ -92,7 +118,11 @@ impl Agent {
         self.credit_history(-1.0);
         for &(arm, count, total) in totals {
             let (place, count) = (self.state.roster.place(arm)?, count as f64);
+            if count > 0.0 {
+                self.open_book(place, total / count);
+            }
             let book = &mut self.state.books[place];
+            let total = libm::fma(-count, book.origin, total);
             self.state.arms[place].add(count, total);
             book.total += total;
             book.summed = (book.summed.0 + count, book.summed.1 + total);
@@ -104,22 +134,6 @@ impl Agent {
         self.stale = true;
         self.count_rewards(all);
         Ok(())
-    }
-
-    /// Adds, or with `sign` −1 takes back, the credit for rewards whose chances are unknown. As
-    /// importance weights would, it treats each arm as if it had been played in all those rounds. An
-    /// arm without such rewards keeps level with the best.
-    fn credit_history(&mut self, sign: f64) {
-        if !self.built.weighs_rewards {
-            return;
-        }
-        let mean = |book: &Book| (book.logged.0 > 0.0).then(|| book.logged.1 / book.logged.0);
-        let rounds: f64 = self.state.books.iter().map(|book| book.logged.0).sum();
-        let best = self.state.books.iter().filter_map(mean).fold(0.0, f64::max);
-        for (arm, book) in self.state.arms.iter_mut().zip(&self.state.books) {
-            arm.credit -= sign * rounds * (best - mean(book).unwrap_or(best));
-        }
-        self.stale = true;
     }
 
     #[inline]
@@ -143,34 +157,44 @@ impl Agent {
             let among = if self.state.missing.is_some() { 1 } else { book.pending };
             book.weight += (chance.recip() - book.weight) / among as f64;
         }
-        let weight = book.weight;
-        self.state.missing.map_or(Ok(()), |missing| self.add(place, missing, missing, Some(weight)))
+        let (weight, Some(missing)) = (book.weight, self.state.missing) else { return Ok(()) };
+        self.weighing(|agent, batch| agent.add(place, missing, missing, Some(weight), batch))
     }
 
     /// Adds a reward, which the policy counts as `counted`.
-    #[inline]
-    fn add(&mut self, place: usize, reward: f64, counted: f64, weight: Option<f64>) -> Result<()> {
-        let active = self.state.roster.active();
-        if self.built.weighs_rewards && weight.is_none() {
-            self.credit_history(-1.0);
-            let logged = &mut self.state.books[place].logged;
-            *logged = (logged.0 + 1.0, logged.1 + reward);
-            self.credit_history(1.0);
-        } else if let Some(weight) = weight
-            && self.built.weighs_rewards
-            && place < active
-        {
-            self.prepare()?;
-            // The credit reads the chances as they are now.
-            self.built.mind.chances(self.state.active(), &[], self.state.round())?;
-            self.built.mind.credit(&mut self.state.arms[..active], place, reward, weight.recip());
+    #[inline(always)]
+    fn add(
+        &mut self,
+        place: usize,
+        reward: f64,
+        counted: f64,
+        weight: Option<f64>,
+        batch: &mut Weighing,
+    ) -> Result<()> {
+        if self.built.weighs_rewards {
+            self.weigh(place, reward, weight, batch)?;
         }
+        self.open_book(place, reward);
+        let book = &mut self.state.books[place];
+        let centred = reward - book.origin;
+        (book.total, book.squares) = (book.total + centred, book.squares + centred * centred);
         self.state.arms[place].add(1.0, counted);
-        self.state.books[place].total += reward;
-        self.state.books[place].squares += reward * reward;
         self.refresh(place);
         self.count_rewards(1);
         Ok(())
+    }
+
+    /// An arm's first reward sets its origin.
+    #[inline]
+    fn open_book(&mut self, place: usize, reward: f64) {
+        if self.state.arms[place].pulls == 0.0 {
+            self.set_origin(place, self.origin_for(reward));
+        }
+    }
+
+    fn set_origin(&mut self, place: usize, origin: f64) {
+        self.state.books[place].origin = origin;
+        self.stale |= self.origin.is_none_or(|highest| origin > highest);
     }
 
     /// Puts a reward in the place of the one that a selection was counted as.
@@ -178,8 +202,9 @@ impl Agent {
         let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
         let (least, greatest) = self.built.conduct.range;
         arm.sum = (arm.sum + (counted - missing)).clamp(least * arm.pulls, greatest * arm.pulls);
+        let (new, old) = (reward - book.origin, missing - book.origin);
         book.total += reward - missing;
-        book.squares += reward * reward - missing * missing;
+        book.squares += new * new - old * old;
         if self.built.weighs_rewards {
             arm.credit += (reward - missing) * weight;
             self.stale |= reward < missing;
@@ -188,7 +213,7 @@ impl Agent {
     }
 
     /// One pass that checks and sums. Returns false, with nothing changed, if a pair needs more care.
-    fn add_totals(&mut self, arms: &[usize], rewards: &[f64]) -> bool {
+    fn add_totals(&mut self, arms: &[usize], rewards: &[f64]) -> Result<bool> {
         let places: Vec<usize> =
             (0..self.arms_ever()).filter_map(|arm| self.state.roster.place(arm).ok()).collect();
         let start = |&place: &usize| {
@@ -196,35 +221,59 @@ impl Agent {
             [pulls, sum, book.total, book.squares]
         };
         let mut totals: Vec<[f64; 4]> = places.iter().map(start).collect();
+        let origins = self.origins_after(&places, arms, rewards);
+        let from_zero = origins.iter().all(|&origin| origin == 0.0);
         let (range, binarise) = (self.built.conduct.range, self.built.conduct.binarise);
         let (least, greatest) = (range.0.max(-LARGEST), range.1.min(LARGEST));
         let is_plain = |&reward: &f64| {
             (reward >= least) & (reward <= greatest) & (!binarise | (reward * reward == reward))
         };
-        let all_plain = dispatch!(simd_level(), _ => {
-            arms.chunks(512).zip(rewards.chunks(512)).all(#[inline(always)] |(arms, rewards)| {
-                rewards.iter().fold(true, |all, reward| all & is_plain(reward))
-                    && arms.iter().zip(rewards).all(#[inline(always)] |(&arm, &reward)| {
-                        let terms = [1.0, reward, reward, reward * reward];
-                        totals.get_mut(arm).map(|sums| *sums = from_fn(|place| sums[place] + terms[place])).is_some()
-                    })
-            })
-        });
-        if !all_plain {
-            return false;
+        for (arms, rewards) in arms.chunks(ROWS_PER_POLL).zip(rewards.chunks(ROWS_PER_POLL)) {
+            let all_plain = match from_zero {
+                true => sum_by_arm(&mut totals, arms, rewards, is_plain, |_| 0.0),
+                false => sum_by_arm(&mut totals, arms, rewards, is_plain, |arm| origins[arm]),
+            };
+            if !all_plain {
+                return Ok(false);
+            }
+            poll(ROWS_PER_POLL)?;
         }
-        for (&place, [pulls, sum, total, squares]) in places.iter().zip(totals) {
+        for ((&place, [pulls, sum, total, squares]), origin) in
+            places.iter().zip(totals).zip(origins)
+        {
+            if self.state.arms[place].pulls == 0.0 && pulls > 0.0 {
+                self.set_origin(place, origin);
+            }
             let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
             book.pending = book.pending.saturating_sub((pulls - arm.pulls) as u64);
             (arm.pulls, arm.sum, book.total, book.squares) = (pulls, sum, total, squares);
             self.refresh(place);
         }
         self.count_rewards(arms.len() as u64);
-        true
+        Ok(true)
+    }
+
+    /// The origins that the arms at `places` will have once these rewards are added.
+    fn origins_after(&self, places: &[usize], arms: &[usize], rewards: &[f64]) -> Vec<f64> {
+        let is_fixed = self.built.conduct.centring == Centring::Never;
+        let known = |&place: &usize| {
+            (is_fixed || self.state.arms[place].pulls > 0.0).then(|| self.state.books[place].origin)
+        };
+        let mut origins: Vec<Option<f64>> = places.iter().map(known).collect();
+        let mut unknown = origins.iter().filter(|origin| origin.is_none()).count();
+        for (&arm, &reward) in arms.iter().zip(rewards) {
+            if unknown == 0 {
+                break;
+            } else if let Some(origin @ None) = origins.get_mut(arm) {
+                (*origin, unknown) = (Some(self.origin_for(reward)), unknown - 1);
+            }
+        }
+        origins.into_iter().map(Option::unwrap_or_default).collect()
     }
 
     #[inline]
     fn refresh(&mut self, place: usize) {
+        self.centre(place);
         if !self.stale && place < self.state.roster.active() {
             self.built.mind.refresh(self.state.active(), place);
         }
@@ -243,6 +292,38 @@ impl Agent {
     }
 }
 
-fn check_propensity(chance: f64) -> Result<()> {
+/// Adds to each arm's count, two sums and sum of squares. Stops at a reward that is not plain, or an
+/// arm that is unknown.
+#[inline(always)]
+fn sum_by_arm(
+    totals: &mut [[f64; 4]],
+    arms: &[usize],
+    rewards: &[f64],
+    is_plain: impl Fn(&f64) -> bool,
+    origin: impl Fn(usize) -> f64,
+) -> bool {
+    dispatch!(simd_level(), _ => {
+        arms.chunks(512).zip(rewards.chunks(512)).all(#[inline(always)] |(arms, rewards)| {
+            rewards.iter().fold(true, |all, reward| all & is_plain(reward))
+                && arms.iter().zip(rewards).all(#[inline(always)] |(&arm, &reward)| {
+                    let Some(sums) = totals.get_mut(arm) else { return false };
+                    let centred = reward - origin(arm);
+                    let terms = [1.0, centred, centred, centred * centred];
+                    *sums = from_fn(|place| sums[place] + terms[place]);
+                    true
+                })
+        })
+    })
+}
+
+pub fn check_batch(arms: &[usize], rewards: &[f64], propensities: Option<&[f64]>) -> Result<()> {
+    let allowed = format!("{}, one for each arm", arms.len());
+    require(rewards.len() == arms.len(), "the number of rewards", &allowed, rewards.len())?;
+    let Some(chances) = propensities else { return Ok(()) };
+    require(chances.len() == arms.len(), "the number of propensities", &allowed, chances.len())?;
+    chances.iter().copied().try_for_each(check_propensity)
+}
+
+pub fn check_propensity(chance: f64) -> Result<()> {
     require((1e-12..=1.0).contains(&chance), "propensity", "from 1e-12 to 1", chance)
 }

@@ -14,6 +14,17 @@ pub trait Mind: Chooser + Send + Sync {
 
     /// The chance of each arm of `among`.
     fn chances(&mut self, arms: &[Arm], among: &[usize], round: u64) -> Result<Vec<f64>>;
+
+    /// Readies the next two, which read the chances as they are now.
+    fn begin_weighing(&mut self, _round: u64) {}
+
+    /// What the played arm's credit gains, before that is divided by the chance it had.
+    fn gain(&self, _index: usize, reward: f64) -> f64 {
+        reward
+    }
+
+    /// Takes from every arm's credit what so many rewards do.
+    fn take_tolls(&mut self, _arms: &mut [Arm], _rewards: f64) {}
 }
 
 /// A rule made ready for live use.
@@ -131,13 +142,24 @@ impl<R: JointRule> Chooser for Jointly<R> {
     fn chance(&self) -> f64 {
         self.0.chance()
     }
-
-    fn credit(&mut self, arms: &mut [Arm], index: usize, reward: f64, chance: f64) {
-        self.0.credit(arms, index, reward, chance);
-    }
 }
 
 impl<R: JointRule> Mind for Jointly<R> {
+    fn begin_weighing(&mut self, round: u64) {
+        if self.0.has_tolls() {
+            self.0.forget();
+            self.0.values(round);
+        }
+    }
+
+    fn gain(&self, index: usize, reward: f64) -> f64 {
+        self.0.gain(index, reward)
+    }
+
+    fn take_tolls(&mut self, arms: &mut [Arm], rewards: f64) {
+        self.0.take_tolls(arms, rewards);
+    }
+
     fn keys(&mut self, _: &[Arm], among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64> {
         let mut keys = self.values(among, round);
         if R::PICK == Pick::InProportion {

@@ -1,5 +1,6 @@
 //! A policy that decides live, on the same rules as the simulator.
 
+mod book;
 pub(crate) mod chances;
 mod learn;
 mod mind;
@@ -7,20 +8,26 @@ mod report;
 mod roster;
 mod saved;
 mod select;
+mod weigh;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use learn::{check_batch, check_propensity};
 pub use report::ArmReport;
 
 use crate::bandit::check_arm_count;
 use crate::error::{Error, Result, require};
-use crate::policy::rule::Arm;
+use crate::math::{Divergence, origin_near};
+use crate::policy::rule::{Arm, Centring};
 use crate::policy::setting::Setting;
 use crate::policy::{Definition, Policy};
 use crate::random::{Purpose, Stream};
 use crate::simulation::LONGEST_HORIZON;
+use book::Book;
 use mind::{Builder, Built};
 use roster::Roster;
+
+pub(crate) const BYTES_PER_ARM: f64 = 300.0;
 
 /// How an agent starts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,22 +38,6 @@ pub struct AgentSettings {
     pub seed: u128,
     /// A selection counts as this reward at once, and a later update replaces it.
     pub missing: Option<f64>,
-}
-
-/// What an agent knows of an arm beyond the policy's statistics.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Book {
-    /// Selections that no update has answered.
-    pending: u64,
-    /// The mean of 1/chance over them; with `missing`, that of the latest.
-    weight: f64,
-    /// The sum of the rewards as they were reported, and of the squares of those that came singly.
-    total: f64,
-    squares: f64,
-    /// The number and the sum of the rewards that came only as totals.
-    summed: (f64, f64),
-    /// The same for those whose chances are unknown, under a rule that weighs rewards by them.
-    logged: (f64, f64),
 }
 
 /// All that a saved agent holds.
@@ -88,13 +79,21 @@ pub struct Agent {
     stale: bool,
     /// No arm before this place waits for its first rewards.
     first_waiting: usize,
+    /// What the rule's sums count from.
+    origin: Option<f64>,
+}
+
+impl Clone for Agent {
+    fn clone(&self) -> Self {
+        Self::of_state(self.state.clone()).expect("the state has been checked")
+    }
 }
 
 impl State {
     /// The rule for the arms at these places.
     fn build(&self, places: impl ExactSizeIterator<Item = usize>) -> Result<Built> {
         let count = places.len();
-        let setting = Setting::new(count, self.horizon.map(|rounds| rounds as f64), None, None);
+        let setting = self.setting(count).with_origin(self.origin().unwrap_or(0.0));
         match &self.policy {
             Policy::BetaTs(policy) if policy.prior.len() > 1 => {
                 let prior = places.map(|place| policy.prior[self.roster.number(place)]).collect();
@@ -103,6 +102,16 @@ impl State {
             }
             policy => policy.build(&setting, Builder(count)),
         }
+    }
+
+    fn setting(&self, arms: usize) -> Setting {
+        Setting::new(arms, self.horizon.map(|rounds| rounds as f64), None, None)
+    }
+
+    /// The highest origin of the active arms that have rewards.
+    fn origin(&self) -> Option<f64> {
+        let known = self.active().iter().zip(&self.books).filter(|(arm, _)| arm.pulls > 0.0);
+        known.map(|(_, book)| book.origin).reduce(f64::max)
     }
 
     fn active(&self) -> &[Arm] {
@@ -119,7 +128,7 @@ impl Agent {
     /// An agent with `arms` arms. The policy must state its `sigma` and `family`, if it has them.
     pub fn new(policy: Policy, arms: usize, settings: AgentSettings) -> Result<Self> {
         check_arm_count(arms)?;
-        crate::memory::check_fits(300.0 * arms as f64, "the agent")?;
+        crate::memory::check_fits(BYTES_PER_ARM * arms as f64, "the agent")?;
         if let Some(horizon) = settings.horizon {
             require(
                 (1..=LONGEST_HORIZON).contains(&horizon),
@@ -141,10 +150,8 @@ impl Agent {
     }
 
     fn of_state(state: State) -> Result<Self> {
-        let setting =
-            Setting::new(state.arms.len(), state.horizon.map(|rounds| rounds as f64), None, None);
-        let built = state.policy.build(&setting, Builder(0))?;
-        let agent = Self { state, built, stale: true, first_waiting: 0 };
+        let built = state.policy.build(&state.setting(state.arms.len()), Builder(0))?;
+        let agent = Self { state, built, stale: true, first_waiting: 0, origin: None };
         agent.state.missing.map_or(Ok(()), |missing| agent.check_reward("missing", missing))?;
         Ok(agent)
     }
@@ -152,12 +159,34 @@ impl Agent {
     /// Brings the rule up to date with the arms and the horizon.
     #[inline]
     fn prepare(&mut self) -> Result<()> {
-        if self.stale {
-            self.built = self.state.build(0..self.state.roster.active())?;
-            self.built.mind.refresh_all(self.state.active());
-            (self.stale, self.first_waiting) = (false, 0);
-        }
+        if self.stale { self.rebuild() } else { Ok(()) }
+    }
+
+    fn rebuild(&mut self) -> Result<()> {
+        let places = 0..self.state.roster.active();
+        (self.built, self.origin) = (self.state.build(places.clone())?, self.state.origin());
+        places.for_each(|place| self.centre(place));
+        self.built.mind.refresh_all(self.state.active());
+        (self.stale, self.first_waiting) = (false, 0);
         Ok(())
+    }
+
+    /// The origin for an arm whose rewards are about `level`.
+    fn origin_for(&self, level: f64) -> f64 {
+        match (self.built.conduct.centring, self.built.conduct.model) {
+            (Centring::Never, _) => 0.0,
+            (_, Some(Divergence::Gaussian { sigma })) => origin_near(level, sigma),
+            _ => origin_near(level, 0.0),
+        }
+    }
+
+    /// Counts an arm's sum from the rule's origin.
+    #[inline]
+    fn centre(&mut self, place: usize) {
+        if self.built.conduct.centring != Centring::Never {
+            let arm = &mut self.state.arms[place];
+            arm.sum = self.state.books[place].total_from(self.origin.unwrap_or(0.0), arm.pulls);
+        }
     }
 
     /// The policy.

@@ -29,7 +29,8 @@ impl Agent {
     pub fn report(&self, family: Option<Family>) -> Result<Vec<ArmReport>> {
         let model = self.model(family)?;
         let report = |(arm, book): (&crate::policy::rule::Arm, &super::Book)| {
-            let (mean, budget) = (book.total / arm.pulls, LIKELIHOOD_DROP / arm.pulls);
+            let (mean, budget) =
+                (book.total_from(0.0, arm.pulls) / arm.pulls, LIKELIHOOD_DROP / arm.pulls);
             let interval = match model {
                 Some(model) if arm.pulls > 0.0 => {
                     (model.lower(mean, budget), model.upper(mean, budget))
@@ -45,8 +46,9 @@ impl Agent {
     /// policy's own model and prior. An arm of which nothing is known gets 1/K.
     pub fn best_probabilities(&self, family: Option<Family>) -> Result<Vec<f64>> {
         let (model, count) = (self.model(family)?, self.state.roster.active());
+        let origin = self.state.origin().unwrap_or(0.0);
         let posteriors: Vec<_> =
-            (0..count).map(|place| self.posterior(model?, place)?.parts()).collect();
+            (0..count).map(|place| self.posterior(model?, place, origin)?.parts()).collect();
         let known: Vec<_> = posteriors.iter().flatten().copied().collect();
         let mut chances = winning_chances(&known)?.into_iter();
         let share = |posterior: &Option<_>| match posterior.and_then(|_| chances.next()) {
@@ -56,8 +58,11 @@ impl Agent {
         Ok(posteriors.iter().map(share).collect())
     }
 
-    fn posterior(&self, model: Divergence, place: usize) -> Option<Posterior> {
-        let (pulls, total) = (self.state.arms[place].pulls, self.state.books[place].total);
+    /// A Gaussian one is for the mean less `origin`.
+    fn posterior(&self, model: Divergence, place: usize, origin: f64) -> Option<Posterior> {
+        let origin = if let Divergence::Gaussian { .. } = model { origin } else { 0.0 };
+        let pulls = self.state.arms[place].pulls;
+        let total = self.state.books[place].total_from(origin, pulls);
         let total = if model == Divergence::Bernoulli { total.clamp(0.0, pulls) } else { total };
         match (&self.state.policy, model) {
             (Policy::BetaTs(policy), Divergence::Bernoulli) => {
@@ -70,7 +75,7 @@ impl Agent {
             {
                 let (mean, deviation) = policy.prior?;
                 let weight = (sigma / deviation) * (sigma / deviation);
-                Some(Posterior::new(model, weight + pulls, weight * mean + total))
+                Some(Posterior::new(model, weight + pulls, weight * (mean - origin) + total))
             }
             _ => (model == Divergence::Bernoulli || pulls >= Posterior::least_pulls(model))
                 .then(|| Posterior::new(model, pulls, total)),
@@ -81,15 +86,18 @@ impl Agent {
     fn model(&self, family: Option<Family>) -> Result<Option<Divergence>> {
         let arms =
             || self.state.active().iter().zip(&self.state.books).filter(|(arm, _)| arm.pulls > 0.0);
-        // Then the variance is at most m(1 − m), so the Bernoulli model errs on the safe side.
         let singles = || {
             arms().map(|(arm, book)| {
                 (arm.pulls - book.summed.0, book.total - book.summed.1, book.squares)
             })
         };
+        // Then the variance is at most m(1 − m), so the Bernoulli model errs on the safe side.
         let looks_unit = || {
-            singles().all(|(_, total, squares)| squares <= total * (1.0 + 1e-9))
-                && arms().all(|(arm, book)| (0.0..=arm.pulls).contains(&book.total))
+            arms().all(|(arm, book)| {
+                let book = book.moved_to(0.0, arm.pulls);
+                book.squares <= book.total - book.summed.1 + 1e-9 * arm.pulls
+                    && (0.0..=arm.pulls).contains(&book.total)
+            })
         };
         match (family, self.built.conduct.model) {
             (None, own @ Some(_))
@@ -108,7 +116,7 @@ impl Agent {
                 let model = Setting::new(1, None, None, None).divergence(family, None)?;
                 let range = crate::policy::rule::Conduct::of_family(model).range;
                 for (arm, book) in arms() {
-                    let mean = book.total / arm.pulls;
+                    let mean = book.total_from(0.0, arm.pulls) / arm.pulls;
                     require(
                         (range.0..=range.1).contains(&mean),
                         "each mean",

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, State};
 use crate::error::{Error, LARGEST, Result, require};
+use crate::policy::rule::Centring;
 use crate::simulation::LONGEST_HORIZON;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -21,16 +22,19 @@ fn unreadable(error: serde_json::Error) -> Error {
 impl Agent {
     /// Everything needed to go on exactly as this agent would.
     pub fn to_json(&self) -> String {
-        let versioned = Versioned { version: VERSION, state: &self.state };
-        serde_json::to_string(&versioned)
+        serde_json::to_string(&self.saved())
             .expect("the state has no map with other keys than strings")
+    }
+
+    pub(crate) fn saved(&self) -> impl Serialize {
+        Versioned { version: VERSION, state: &self.state }
     }
 
     /// Reads what [`Self::to_json`] wrote.
     pub fn from_json(json: &str) -> Result<Self> {
         let Versioned::<serde::de::IgnoredAny> { version, .. } =
             serde_json::from_str(json).map_err(unreadable)?;
-        require(version == VERSION, "the agent's format version", "1", version)?;
+        require((1..=VERSION).contains(&version), "the agent's format version", "1 or 2", version)?;
         let Versioned::<State> { state, .. } = serde_json::from_str(json).map_err(unreadable)?;
         let count = state.roster.ever();
         let sound = (state.arms.len(), state.books.len()) == (count, count)
@@ -40,12 +44,26 @@ impl Agent {
                 (state.received + 1..=8 * LONGEST_HORIZON).contains(&horizon)
             });
         let agent = sound.then(|| Self::of_state(state)).transpose()?.filter(Self::has_sound_arms);
-        agent.ok_or_else(|| Error::Invalid("the agent's numbers contradict each other".into()))
+        let mut agent = agent
+            .ok_or_else(|| Error::Invalid("the agent's numbers contradict each other".into()))?;
+        if version == 1 {
+            agent.choose_origins();
+        }
+        Ok(agent)
+    }
+
+    /// Version 1 counted all rewards from zero.
+    fn choose_origins(&mut self) {
+        for place in 0..self.arms_ever() {
+            let (pulls, book) = (self.state.arms[place].pulls, self.state.books[place]);
+            self.state.books[place] =
+                book.moved_to(self.origin_for(book.total / pulls.max(1.0)), pulls);
+        }
     }
 
     fn has_sound_arms(&self) -> bool {
         let (range, received) = (self.built.conduct.range, self.state.received as f64);
-        let (least, greatest) = (range.0.max(-2.0 * LARGEST), range.1.min(2.0 * LARGEST));
+        let (least, greatest) = (range.0.max(-4.0 * LARGEST), range.1.min(4.0 * LARGEST));
         self.state.arms.iter().zip(&self.state.books).all(|(arm, book)| {
             let within = |sum: f64, slack: f64| {
                 (least * arm.pulls - slack..=greatest * arm.pulls + slack).contains(&sum)
@@ -59,6 +77,8 @@ impl Agent {
                         && count.fract() == 0.0
                         && total.abs() <= 2.0 * greatest.max(-least) * count
                 })
+                && book.origin.abs()
+                    <= if self.built.conduct.centring == Centring::Never { 0.0 } else { LARGEST }
                 && arm.credit.abs() <= LARGEST
                 && book.pending
                     <= if self.state.missing.is_some() { arm.pulls as u64 } else { LONGEST_HORIZON }

@@ -7,6 +7,7 @@ use super::Agent;
 use super::mind::Built;
 use crate::choose::Best;
 use crate::error::{Result, require};
+use crate::interrupt::{STEPS_PER_CHECK, poll};
 use crate::policy::rule::Arm;
 
 impl Agent {
@@ -26,10 +27,21 @@ impl Agent {
     pub fn select_many(&mut self, count: usize, among: Option<&[usize]>) -> Result<Vec<usize>> {
         among.map(|_| self.state.roster.among(among)).transpose()?;
         let mut arms = crate::memory::reserve(count, "the selections")?;
-        for _ in 0..count {
-            arms.push(self.select(among)?);
+        let steps = self.steps_per_selection();
+        let piece = (STEPS_PER_CHECK / steps).max(1);
+        while arms.len() < count {
+            let size = piece.min(count - arms.len());
+            for _ in 0..size {
+                arms.push(self.select(among)?);
+            }
+            poll(size * steps)?;
         }
         Ok(arms)
+    }
+
+    /// Rough steps of arithmetic.
+    pub(crate) fn steps_per_selection(&self) -> usize {
+        4 * self.state.roster.active() + 40
     }
 
     /// Selects an arm, and returns it with the chance that it had.
@@ -99,6 +111,7 @@ impl Agent {
         let mut ranked = Vec::with_capacity(count);
         let mut best = order.iter().map(|entry| entry.3).peekable();
         while ranked.len() < count {
+            poll(200)?;
             while best.next_if(|place| taken.contains(place)).is_some() {}
             let drawn = self.state.stream.below(left.len());
             if taken.contains(&left[drawn]) {
@@ -112,6 +125,7 @@ impl Agent {
             ranked.push(place);
         }
         for &place in &ranked {
+            poll(self.steps_per_selection())?;
             self.note_selection(place, (count as f64 * chance_at[&place]).min(1.0))?;
         }
         Ok(ranked.into_iter().map(|place| self.state.roster.number(place)).collect())

@@ -33,6 +33,28 @@ impl<R: JointRule> Joint<R> {
         }
     }
 
+    pub fn has_tolls(&self) -> bool {
+        self.rule.toll(0.0, self.round).is_some()
+    }
+
+    /// What the played arm's credit gains, before that is divided by the chance it had.
+    #[inline(always)]
+    pub fn gain(&self, index: usize, reward: f64) -> f64 {
+        self.rule.gain(reward, self.rule.toll(self.sheet.values[index], self.round).unwrap_or(0.0))
+    }
+
+    /// Takes from every arm's credit what so many rewards do, at the latest chances.
+    #[inline(always)]
+    pub fn take_tolls(&mut self, arms: &mut [Arm], rewards: f64) {
+        if self.has_tolls() {
+            let Sheet { values, credits, .. } = &mut self.sheet;
+            for ((arm, credit), &chance) in arms.iter_mut().zip(&mut **credits).zip(&**values) {
+                arm.credit -= rewards * self.rule.toll(chance, self.round).unwrap_or(0.0);
+                *credit = arm.credit;
+            }
+        }
+    }
+
     pub fn escape(&mut self, leader: usize, outlook: &Outlook) -> f64 {
         self.rule.escape(&mut self.sheet, leader, outlook)
     }
@@ -68,17 +90,9 @@ impl<R: JointRule> Chooser for Joint<R> {
 
     #[inline(always)]
     fn credit(&mut self, arms: &mut [Arm], index: usize, reward: f64, chance: f64) {
-        if !R::WEIGHS_REWARDS {
-            return;
-        }
-        let Sheet { values, credits, .. } = &mut self.sheet;
-        let toll = |chance: f64| self.rule.toll(chance, self.round);
-        arms[index].credit += self.rule.gain(reward, toll(values[index]).unwrap_or(0.0)) / chance;
-        if toll(0.0).is_some() {
-            for ((arm, credit), &chance) in arms.iter_mut().zip(&mut **credits).zip(&**values) {
-                arm.credit -= toll(chance).unwrap_or(0.0);
-                *credit = arm.credit;
-            }
+        if R::WEIGHS_REWARDS {
+            arms[index].credit += self.gain(index, reward) / chance;
+            self.take_tolls(arms, 1.0);
         }
     }
 }

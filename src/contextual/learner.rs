@@ -62,6 +62,11 @@ impl Plan {
         (fixed + 20 * self.shape.arms + 100).saturating_add(per_entry.saturating_mul(entries))
     }
 
+    /// The same for learning from one reward, which seldom involves the other arms.
+    pub fn learning_steps(&self, entries: usize) -> usize {
+        self.steps(entries) / if self.blueprint.reads_all_rows { 1 } else { self.shape.arms } + 100
+    }
+
     /// The memory of one learner.
     pub fn bytes(&self) -> f64 {
         self.blueprint.bytes + 64.0 * self.shape.arms as f64
@@ -70,9 +75,10 @@ impl Plan {
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Clock {
-    /// The selections made.
+    /// The rounds played, and the uniform ones that opened epochs. Live, a round counts once its
+    /// reward is received.
     pub rounds: u64,
-    epochs: u64,
+    pub epochs: u64,
     /// The greedy rounds left in this epoch.
     greedy_left: u64,
 }
@@ -85,6 +91,7 @@ pub struct Choice {
 }
 
 /// In its methods, `offered` marks the arms that may be chosen, and is empty if all may.
+#[derive(Clone)]
 pub struct Learner {
     pub model: Box<dyn Model>,
     pub rule: Rule,
@@ -138,17 +145,29 @@ impl Learner {
 
     #[inline(always)]
     pub fn advance(&mut self) {
-        let clock = &mut self.clock;
-        clock.rounds = clock.rounds.saturating_add(1);
-        if let Rule::Epochs { stretch, size } = self.rule {
-            clock.greedy_left = clock.greedy_left.checked_sub(1).unwrap_or_else(|| {
-                clock.epochs = clock.epochs.saturating_add(1);
-                // Under one root, so that a whole length is not rounded up to the next.
-                let square =
-                    stretch * stretch * clock.epochs as f64 / (self.scores.len() as f64 * size);
-                square.sqrt().ceil() as u64
-            });
-        }
+        let opened_epoch = self.pass_round();
+        self.count_round(opened_epoch);
+    }
+
+    /// Moves on within the epochs, and returns whether the round opened one.
+    #[inline(always)]
+    pub fn pass_round(&mut self) -> bool {
+        let (clock, Rule::Epochs { stretch, size }) = (&mut self.clock, self.rule) else {
+            return false;
+        };
+        let opens = clock.greedy_left == 0;
+        clock.greedy_left = clock.greedy_left.checked_sub(1).unwrap_or_else(|| {
+            // Under one root, so that a whole length is not rounded up to the next.
+            let epoch = clock.epochs as f64 + 1.0;
+            (stretch * stretch * epoch / (self.scores.len() as f64 * size)).sqrt().ceil() as u64
+        });
+        opens
+    }
+
+    #[inline(always)]
+    pub fn count_round(&mut self, opened_epoch: bool) {
+        self.clock.rounds = self.clock.rounds.saturating_add(1);
+        self.clock.epochs = self.clock.epochs.saturating_add(opened_epoch.into());
     }
 
     /// Fills `scores` with a draw or with predictions, and −∞ for the arms not offered.

@@ -1,27 +1,43 @@
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use numpy::{PyArray1, PyArrayMethods};
-use pyo3::exceptions::{PyKeyError, PyTypeError, PyValueError};
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList};
 
-use super::labels::{Labels, unknown};
+use super::labels::Labels;
+use super::lock::Effect::{self, Asks, Changes};
+use super::lock::{Live, Lock};
 use super::policy::{PyPolicy, from_json};
+use super::saving::write_state;
+use crate::agent::BYTES_PER_ARM;
 use crate::policy::Family;
-use crate::{Agent, AgentSettings, Error};
-
-/// From this many scores a call releases the GIL.
-const LONG_CALL: usize = 20_000;
+use crate::{Agent, AgentSettings};
 
 /// The base of `motslab.Agent`, which inherits the hot calls without a wrapper.
 #[pyclass(frozen, subclass, name = "Agent", module = "motslab._core")]
 pub struct PyAgent {
-    agent: Mutex<Agent>,
-    /// How often the lock has been taken, which shows a long call whether others came between.
-    turns: AtomicUsize,
+    agent: Lock<Agent>,
     labels: Labels,
+}
+
+impl Live for Agent {
+    fn reseed(&mut self, seed: u128) {
+        self.reseed(seed);
+    }
+
+    fn bytes(&self) -> f64 {
+        BYTES_PER_ARM * self.arms_ever() as f64
+    }
+}
+
+/// The steps for so many selections.
+fn selections(count: usize) -> impl Fn(&Agent) -> f64 {
+    move |agent| count as f64 * agent.steps_per_selection() as f64
+}
+
+/// The steps for chances by quadrature, which is quadratic at worst.
+fn quadrature(agent: &Agent) -> f64 {
+    let arms = agent.arms().len() as f64;
+    arms * (1000.0 + 100.0 * arms)
 }
 
 #[derive(FromPyObject)]
@@ -31,6 +47,11 @@ enum Source<'py> {
 }
 
 pub fn number(name: &str, value: &Bound<PyAny>) -> PyResult<f64> {
+    let is_plain = value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>();
+    // NumPy would turn a masked value into NaN, with a warning.
+    if !is_plain && value.is_instance_of::<PyUntypedArray>() {
+        return checked("floats", name, value, 0)?.extract();
+    }
     value.extract().map_err(|error: PyErr| match error.is_instance_of::<PyTypeError>(value.py()) {
         true => PyTypeError::new_err(format!("{name} must be a number, got {value:?}")),
         false => PyValueError::new_err(format!("{name} must be a finite number: {error}")),
@@ -46,40 +67,31 @@ pub fn checked<'py>(
     value.py().import("motslab._checks")?.call_method1(check, (name, value, argument))
 }
 
+/// A column of numbers, read in place if it is a plain array.
+pub fn numbers<'py>(
+    name: &str,
+    values: &Bound<'py, PyAny>,
+) -> PyResult<PyReadonlyArray1<'py, f64>> {
+    match values.cast_exact::<PyArray1<f64>>() {
+        Ok(array) if array.readonly().as_slice().is_ok() => Ok(array.readonly()),
+        _ => Ok(checked("floats", name, values, 1)?.extract()?),
+    }
+}
+
 fn family(name: Option<&str>) -> PyResult<Option<Family>> {
     name.map(|name| from_json(&format!("{name:?}"))).transpose()
 }
 
 impl PyAgent {
-    fn lock(&self, py: Python) -> MutexGuard<'_, Agent> {
-        let agent = self.agent.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
-        self.turns.store(self.turns.load(Relaxed) + 1, Relaxed);
-        agent
-    }
-
-    /// Runs `call` under the lock, and without the GIL if it takes `passes` over many arms.
-    #[inline]
+    #[inline(always)]
     fn with<T: Send>(
         &self,
         py: Python,
-        passes: usize,
+        effect: Effect,
+        steps: impl Fn(&Agent) -> f64,
         call: impl FnOnce(&mut Agent) -> crate::Result<T> + Send,
     ) -> PyResult<T> {
-        let mut guard = self.lock(py);
-        let agent = &mut *guard;
-        let long = passes.saturating_mul(agent.arms().len()) >= LONG_CALL;
-        let outcome = if long { py.detach(|| call(agent)) } else { call(agent) };
-        drop(guard);
-        outcome.map_err(|error| match error {
-            Error::UnknownArm(number) => match self.labels.label(py, number) {
-                Ok(label) => unknown(&label),
-                Err(_) => PyKeyError::new_err(format!(
-                    "{} is not one of the agent's arms",
-                    number as isize
-                )),
-            },
-            other => other.into(),
-        })
+        self.agent.call(py, effect, steps, call)?.map_err(|error| self.labels.explain(py, error))
     }
 
     fn by_label<'py>(
@@ -100,7 +112,8 @@ impl PyAgent {
 impl PyAgent {
     /// From every label there has been, and saved JSON or (policy, horizon, seed, missing).
     #[new]
-    fn new(labels: &Bound<PyList>, source: Source) -> PyResult<Self> {
+    #[pyo3(signature = (labels, source, seeded=false))]
+    fn new(labels: &Bound<PyList>, source: Source, seeded: bool) -> PyResult<Self> {
         let agent = match source {
             Source::Saved(json) => Agent::from_json(&json)?,
             Source::New(policy, horizon, seed, missing) => Agent::new(
@@ -115,11 +128,7 @@ impl PyAgent {
             "one for each arm",
             labels.len(),
         )?;
-        Ok(Self {
-            agent: Mutex::new(agent),
-            turns: AtomicUsize::new(0),
-            labels: Labels::new(labels)?,
-        })
+        Ok(Self { agent: Lock::new(agent, seeded), labels: Labels::new(labels)? })
     }
 
     /// Chooses an arm. `among` limits this one choice.
@@ -130,7 +139,10 @@ impl PyAgent {
         among: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let among = self.labels.among(among)?;
-        self.labels.label(py, self.with(py, 1, |agent| agent.select(among.as_deref()))?)
+        self.labels.label(
+            py,
+            self.with(py, Changes, selections(1), |agent| agent.select(among.as_deref()))?,
+        )
     }
 
     /// A list of `n` selections, as from `n` calls of `select`.
@@ -143,25 +155,9 @@ impl PyAgent {
         let (py, count) = (n.py(), checked("whole", "n", n, 0)?.extract::<usize>()?);
         let among = self.labels.among(among)?;
         crate::memory::check_fits(24.0 * count as f64, "the selections")?;
-        // Between pieces the lock is free, so that Ctrl-C and signal handlers can run.
-        let piece = (10_000_000 / (self.lock(py).arms().len() + 20)).max(1);
-        let select = |size| self.with(py, size, |agent| agent.select_many(size, among.as_deref()));
-        if count <= piece {
-            return self.labels.labels(py, &select(count)?);
-        }
-        let (before, mut turns) = (self.lock(py).to_json(), self.turns.load(Relaxed));
-        let mut arms = Vec::with_capacity(count);
-        while arms.len() < count {
-            arms.extend(select(piece.min(count - arms.len()))?);
-            turns += 1;
-            if let Err(signal) = py.check_signals() {
-                let mut agent = self.lock(py);
-                if self.turns.load(Relaxed) == turns + 1 {
-                    *agent = Agent::from_json(&before)?;
-                }
-                return Err(signal);
-            }
-        }
+        let arms = self.with(py, Changes, selections(count), |agent| {
+            agent.select_many(count, among.as_deref())
+        })?;
         self.labels.labels(py, &arms)
     }
 
@@ -174,7 +170,11 @@ impl PyAgent {
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, count) = (k.py(), checked("whole", "k", k, 1)?.extract()?);
         let among = self.labels.among(among)?;
-        self.labels.labels(py, &self.with(py, 10, |agent| agent.rank(count, among.as_deref()))?)
+        self.labels.labels(
+            py,
+            &self
+                .with(py, Changes, selections(100), |agent| agent.rank(count, among.as_deref()))?,
+        )
     }
 
     fn _decide<'py>(
@@ -183,7 +183,8 @@ impl PyAgent {
         among: Option<&Bound<PyAny>>,
     ) -> PyResult<(Bound<'py, PyAny>, f64)> {
         let among = self.labels.among(among)?;
-        let (arm, chance) = self.with(py, 200, |agent| agent.decide(among.as_deref()))?;
+        let (arm, chance) =
+            self.with(py, Changes, quadrature, |agent| agent.decide(among.as_deref()))?;
         Ok((self.labels.label(py, arm)?, chance))
     }
 
@@ -195,7 +196,7 @@ impl PyAgent {
         among: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyDict>> {
         let among = self.labels.among(among)?;
-        let (chances, arms) = self.with(py, 200, |agent| {
+        let (chances, arms) = self.with(py, Asks, quadrature, |agent| {
             Ok((
                 agent.probabilities(among.as_deref())?,
                 among.unwrap_or_else(|| agent.arms().to_vec()),
@@ -217,7 +218,7 @@ impl PyAgent {
     ) -> PyResult<()> {
         let propensity = propensity.map(|chance| number("propensity", chance)).transpose()?;
         let (index, reward) = (self.labels.number(arm)?, number("reward", reward)?);
-        self.with(arm.py(), 0, |agent| agent.update(index, reward, propensity))
+        self.with(arm.py(), Changes, |_| 0.0, |agent| agent.update(index, reward, propensity))
     }
 
     /// `update` for each pair in turn. If one is refused, none is taken.
@@ -228,17 +229,14 @@ impl PyAgent {
         rewards: &Bound<PyAny>,
         propensities: Option<&Bound<PyAny>>,
     ) -> PyResult<()> {
-        let chances = |given| checked("floats", "propensities", given, 1)?.extract::<Vec<f64>>();
-        let propensities = propensities.map(chances).transpose()?;
-        let rewards = match rewards.cast_exact::<PyArray1<f64>>() {
-            Ok(array) if array.readonly().as_slice().is_ok() => array.readonly(),
-            _ => checked("floats", "rewards", rewards, 1)?.extract()?,
-        };
+        let propensities = propensities.map(|given| numbers("propensities", given)).transpose()?;
+        let propensities = propensities.as_ref().map(|chances| chances.as_slice()).transpose()?;
+        let rewards = numbers("rewards", rewards)?;
         let rewards = rewards.as_slice()?;
-        // The GIL stays held, so that no thread changes the arrays between their check and their use.
+        let steps = |agent: &Agent| (agent.steps_per_reward() * rewards.len()) as f64;
         self.labels.with_numbers("arms", arms, |numbers| {
-            self.with(arms.py(), 0, |agent| {
-                agent.update_many(numbers, rewards, propensities.as_deref())
+            self.with(arms.py(), Changes, steps, |agent| {
+                agent.update_many(numbers, rewards, propensities)
             })
         })
     }
@@ -247,12 +245,11 @@ impl PyAgent {
         let numbered =
             totals.iter().map(|(arm, count, total)| Ok((self.labels.number(arm)?, *count, *total)));
         let totals: Vec<_> = numbered.collect::<PyResult<_>>()?;
-        self.with(py, 0, |agent| agent.warm_start(&totals))
+        self.with(py, Changes, |_| 0.0, |agent| agent.warm_start(&totals))
     }
 
     fn _add_arm(&self, arm: &Bound<PyAny>, prior: Option<(f64, f64)>) -> PyResult<()> {
-        let mut agent = self.lock(arm.py());
-        match self.labels.find(arm)? {
+        self.agent.change(arm.py(), |agent| match self.labels.find(arm)? {
             None => agent.add_arm(prior).map(|_| self.labels.push(arm))?,
             Some(number) if agent.arms().contains(&number) => Err(PyValueError::new_err(format!(
                 "the arm {arm:?} is a duplicate: the agent has it already"
@@ -261,44 +258,46 @@ impl PyAgent {
                 Err(PyValueError::new_err(format!("the removed arm {arm:?} keeps its prior")))
             }
             Some(number) => Ok(agent.restore_arm(number)?),
-        }
+        })
     }
 
     /// Stops selecting an arm. Its late rewards are accepted, and `add_arm` brings it back.
     fn remove_arm(&self, arm: &Bound<PyAny>) -> PyResult<()> {
         let number = self.labels.number(arm)?;
-        self.with(arm.py(), 0, |agent| agent.remove_arm(number))
+        self.with(arm.py(), Changes, |_| 0.0, |agent| agent.remove_arm(number))
     }
 
     fn _check_reward(&self, py: Python, reward: f64) -> PyResult<()> {
-        Ok(self.lock(py).check_reward("rewards", reward)?)
+        self.agent.read(py, |agent| Ok(agent.check_reward("rewards", reward)?))
     }
 
-    fn _reseed(&self, py: Python, seed: u128) {
-        self.lock(py).reseed(seed);
+    #[pyo3(signature = (seed, seeded=true))]
+    fn _reseed(&self, py: Python, seed: u128, seeded: bool) -> PyResult<()> {
+        self.agent.reseed(py, seed, seeded)
     }
 
     /// The arms that can be selected.
     #[getter]
     fn arms<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let arms = self.lock(py).arms().to_vec();
+        let arms = self.agent.read(py, |agent| Ok(agent.arms().to_vec()))?;
         self.labels.labels(py, &arms)
     }
 
     /// The horizon that the policy plans for now. It doubles whenever it is reached.
     #[getter]
-    fn horizon(&self, py: Python) -> Option<u64> {
-        self.lock(py).horizon()
+    fn horizon(&self, py: Python) -> PyResult<Option<u64>> {
+        self.agent.read(py, |agent| Ok(agent.horizon()))
     }
 
     /// The reward that a selection counts as until it is updated.
     #[getter]
-    fn missing(&self, py: Python) -> Option<f64> {
-        self.lock(py).missing()
+    fn missing(&self, py: Python) -> PyResult<Option<f64>> {
+        self.agent.read(py, |agent| Ok(agent.missing()))
     }
 
     fn _policy_json(&self, py: Python) -> PyResult<String> {
-        serde_json::to_string(self.lock(py).policy())
+        self.agent
+            .read(py, |agent| Ok(serde_json::to_string(agent.policy())))?
             .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
@@ -308,7 +307,7 @@ impl PyAgent {
         family: Option<&str>,
     ) -> PyResult<Bound<'py, PyDict>> {
         let family = self::family(family)?;
-        let (chances, arms) = self.with(py, 200, |agent| {
+        let (chances, arms) = self.with(py, Asks, quadrature, |agent| {
             Ok((agent.best_probabilities(family)?, agent.arms().to_vec()))
         })?;
         self.by_label(py, &arms, chances)
@@ -321,7 +320,7 @@ impl PyAgent {
         family: Option<&str>,
     ) -> PyResult<(Bound<'py, PyList>, Vec<[f64; 7]>)> {
         let family = self::family(family)?;
-        let (arms, rows) = self.with(py, 200, |agent| {
+        let (arms, rows) = self.with(py, Asks, quadrature, |agent| {
             let chances =
                 agent.probabilities(None)?.into_iter().zip(agent.best_probabilities(family)?);
             let rows =
@@ -341,9 +340,16 @@ impl PyAgent {
         Ok((self.labels.labels(py, &arms)?, rows))
     }
 
-    /// The arguments that make this agent again.
-    fn _saved<'py>(&self, py: Python<'py>) -> (Bound<'py, PyList>, String) {
-        let agent = self.lock(py);
-        (self.labels.all(py), agent.to_json())
+    /// Every label there has been, the state as JSON, and whether the stream is the user's choice.
+    /// All but the end of the JSON goes to `write`, if that is given.
+    #[pyo3(signature = (write=None))]
+    fn _saved<'py>(
+        &self,
+        py: Python<'py>,
+        write: Option<&Bound<PyAny>>,
+    ) -> PyResult<(Bound<'py, PyList>, String, bool)> {
+        self.agent.read(py, |agent| {
+            Ok((self.labels.all(py), write_state(agent.saved(), write)?, self.agent.is_seeded()))
+        })
     }
 }

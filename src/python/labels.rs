@@ -5,13 +5,17 @@ use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
+use crate::Error;
+
+const LABELS_PER_CHECK: usize = 1 << 16;
+
 /// Labels are only ever added, so a number stays valid without holding the agent's lock.
 pub struct Labels {
     by_number: Py<PyList>,
     numbers: Py<PyDict>,
 }
 
-pub fn unknown(label: &Bound<PyAny>) -> PyErr {
+fn unknown(label: &Bound<PyAny>) -> PyErr {
     PyKeyError::new_err(format!("{label:?} is not one of the agent's arms"))
 }
 
@@ -63,11 +67,30 @@ impl Labels {
             return Err(not_a_list());
         }
         // Arrays and data-frame columns give plain labels much faster than they iterate.
-        let labels = match labels.hasattr("tolist")? {
-            true => &labels.call_method0("tolist")?,
-            false => labels,
+        let labels = match () {
+            () if labels.is_exact_instance_of::<PyList>() => labels,
+            () if labels.hasattr("tolist")? => &labels.call_method0("tolist")?,
+            () if labels.hasattr("to_pylist")? => &labels.call_method0("to_pylist")?,
+            () => labels,
         };
-        labels.try_iter().map_err(|_| not_a_list())?.map(|label| self.number(&label?)).collect()
+        let number = |(row, label): (usize, PyResult<Bound<PyAny>>)| {
+            if row % LABELS_PER_CHECK == LABELS_PER_CHECK - 1 {
+                labels.py().check_signals()?;
+            }
+            let label = label?;
+            let unknown =
+                || format!("{label:?}, in row {row} of {name}, is not one of the agent's arms");
+            self.find(&label)?.ok_or_else(|| PyKeyError::new_err(unknown()))
+        };
+        labels.try_iter().map_err(|_| not_a_list())?.enumerate().map(number).collect()
+    }
+
+    /// The exception for an agent's error.
+    pub fn explain(&self, py: Python, error: Error) -> PyErr {
+        let Error::UnknownArm(number) = error else { return error.into() };
+        // A negative label was read as a huge number.
+        let Ok(number_itself) = (number as isize).into_pyobject(py);
+        unknown(&self.label(py, number).unwrap_or(number_itself.into_any()))
     }
 
     pub fn among(&self, among: Option<&Bound<PyAny>>) -> PyResult<Option<Vec<usize>>> {
@@ -85,7 +108,7 @@ impl Labels {
         let is_own_number = |(number, label): (usize, Bound<PyAny>)| {
             label.extract::<usize>().is_ok_and(|own| own == number)
         };
-        if let Ok(array) = labels.cast::<PyArray1<isize>>()
+        if let Ok(array) = labels.cast_exact::<PyArray1<isize>>()
             && let Ok(array) = array.try_readonly()
             && let Ok(values) = array.as_slice()
             && values.len() > by_number.len()

@@ -5,7 +5,9 @@ mod bandit;
 mod contextual;
 mod foreign;
 mod labels;
+mod lock;
 mod policy;
+mod saving;
 mod simulation;
 
 use std::collections::BTreeMap;
@@ -72,6 +74,9 @@ fn json_members(text: &str) -> PyResult<BTreeMap<String, &str>> {
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     contextual::register(module)?;
+    lock::watch_forks(module.py())?;
+    module.add_function(wrap_pyfunction!(saving::replace_unchanged, module)?)?;
+    module.add_function(wrap_pyfunction!(saving::stamp, module)?)?;
     module.add_class::<agent::PyAgent>()?;
     module.add_class::<bandit::PyBandit>()?;
     module.add_class::<foreign::PyForeign>()?;

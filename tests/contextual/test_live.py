@@ -261,3 +261,43 @@ def test_an_interrupted_batch_changes_nothing():
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
     assert agent._saved() == before
+
+
+@pytest.mark.parametrize("missing", [None, 0.0])
+def test_time_counts_rewards_received(missing):
+    greedy, weighted = (
+        policy.start(2, features=1, missing=missing)
+        for policy in (ml.ContextualEpsilonGreedy(epsilon=1, decay=100), ml.SquareCB())
+    )
+    for agent in (greedy, weighted):
+        agent.update_many([0, 1] * 10_000, [0, 1] * 10_000, np.ones((20_000, 1)))
+    assert weighted.probabilities([1.0])[0] == pytest.approx(1 / (2 + 10 * 20_001**0.5), rel=1e-3)
+    arms = greedy.select_many(np.ones((5000, 1)))
+    assert greedy.probabilities([1.0])[0] == pytest.approx(50 / (20_001 + 5000 * (missing == 0)))
+    greedy.update_many(arms, arms, np.ones((5000, 1)))
+    assert greedy.probabilities([1.0])[0] == pytest.approx(50 / 25_001)
+
+
+@pytest.mark.parametrize("policy", [ml.EpochGreedy(), ml.Exp4(HYPOTHESES, gamma=0.1)], ids=str)
+def test_a_reward_of_unknown_chance_is_refused_or_given_its_propensity(policy):
+    rng = np.random.default_rng(0)
+    whole, singly = (policy.start(3, features=4, seed=0) for _ in range(2))
+    arms, rewards, contexts = rng.integers(3, size=60), rng.random(60), rng.normal(size=(60, 4))
+    with pytest.raises(ValueError, match="needs its propensity"):
+        whole.update_many(arms, rewards, contexts)
+    whole.update_many(arms, rewards, contexts, propensities=np.full(60, 1 / 3))
+    for row in zip(arms, rewards, contexts, strict=True):
+        singly.update(*row, propensity=1 / 3)
+    assert whole._saved() == singly._saved() != policy.start(3, features=4, seed=0)._saved()
+    chosen = whole.select_many(contexts)
+    with pytest.raises(ValueError, match="needs its propensity"):
+        whole.update(chosen[-1], 1.0, -contexts[-1])
+    whole.update_many(chosen, rewards, contexts)
+
+
+def test_a_log_lengthens_the_epochs():
+    agent = ml.EpochGreedy().start(2, features=1, seed=0)
+    arms = [0, 1] * 10_000
+    agent.update_many(arms, arms, np.ones((20_000, 1)), propensities=np.full(20_000, 0.5))
+    assert agent.select_many(np.ones((102, 1)))[1:] == [1] * 101
+    assert agent.probabilities([1.0])[0] == 0.5

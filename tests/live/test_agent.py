@@ -11,6 +11,7 @@ from decimal import Decimal
 import cases
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from distributions import assert_alike, play, resolved, seed_of
 
@@ -254,3 +255,36 @@ def test_rewards_from_a_mixed_table():
     agent = ml.BetaTS().start(1)
     agent.update_many([0, 0], np.array([True, Decimal("0.5")], dtype=object))
     assert agent.summary()["mean"] == [0.75]
+
+
+@pytest.mark.parametrize("policy", [ml.Exp3(), ml.TsallisINF()], ids=str)
+def test_a_batch_among_many_weighed_arms(policy):
+    """A pass over the arms for each row would take 10^11 steps."""
+    arms = np.tile(np.arange(10**5), 10)
+    for propensities in (None, np.full(len(arms), 1e-5)):
+        agent = policy.start(10**5, horizon=10**6)
+        agent.update_many(arms, arms == 7, propensities=propensities)
+        assert agent.probabilities()[7] > 5e-5
+
+
+def test_a_batch_of_exp3_equals_single_updates():
+    rng = np.random.default_rng(0)
+    whole, singly = (ml.Exp3().start(4, horizon=500, seed=0) for _ in range(2))
+    arms = [*whole.select_many(50), *rng.integers(4, size=50)]
+    singly.select_many(50)
+    rewards = rng.random(100)
+    whole.update_many(arms, rewards)
+    for arm, reward in zip(arms, rewards, strict=True):
+        singly.update(arm, reward)
+    assert whole.probabilities() == pytest.approx(singly.probabilities(), rel=1e-9)
+
+
+def test_masked_and_null_labels_and_rewards_are_not_data():
+    agent = ml.BetaTS().start(2)
+    for arms in (np.ma.array([0, 1] * 9, mask=[0, 1] * 9), pa.array([0, None] * 9)):
+        with pytest.raises(KeyError, match="row 1 of arms"):
+            agent.update_many(arms, np.ones(18))
+    with pytest.raises(ValueError, match="mask"):
+        agent.update(0, np.ma.masked)
+    agent.update_many(pa.chunked_array([[0], [1, 1]]), pa.array([1.0, 0.0, 1.0]))
+    assert agent.summary()["mean"] == [1.0, 0.5]

@@ -179,3 +179,44 @@ def test_a_lone_arm_is_certain(policy):
     assert agent.decide(among=[1]) == (1, 1.0)
     agent.remove_arm(0)
     assert agent.probabilities() == {1: 1.0}
+
+
+def test_narrow_posteriors_far_from_zero():
+    n = 10**6
+    gaussian = warm(ml.GaussianTS(sigma=1), [(n, n * 1e9 + 500), (n, n * 1e9)])
+    poisson = warm(ml.EpsilonTS(epsilon=1, family="poisson"), [(n, 1e24 + 5e11), (n, 1e24)])
+    linear = ml.LinearTS(sigma=1e-3, ridge=1e-30).start(2, features=1)
+    linear.update_many([0, 1], [1e9 + 5e-4, 1e9], [[1.0], [1.0]])
+    for found in (gaussian.probabilities(), poisson.probabilities(), linear.probabilities([1.0])):
+        assert found[1] == pytest.approx(special.ndtr(-0.5 / np.sqrt(2)), abs=2e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"optimistic": True}, {"reshape": 1e6}], ids=str)
+@pytest.mark.parametrize("shape", [0.05, 1e-3, 1e-6])
+def test_scores_that_round_to_an_end_keep_their_order(shape, options):
+    priors = shape * np.array([[1, 1], [3, 2], [2, 7]])
+    for totals in (
+        [(0, 0)] * 3,
+        [(100, 0), (1, 0), (10, 0)],
+        [(100, 100), (1, 1), (10, 10)],
+        [(0, 0), (5, 5), (5, 2)],
+    ):
+        agent = warm(ml.BetaTS(prior=priors, **options), totals, seed=seed_of(shape, totals))
+        for among in (None, [2, 1, 0]):
+            counts = Counter(agent.select_many(50_000, among))
+            assert_frequencies([counts[arm] for arm in range(3)], np.add(chances(agent), 1e-6))
+
+
+def test_tiny_shapes_against_their_limit():
+    """As the first shapes vanish, the arm with a of them all wins with the chance a/Σa."""
+    agent = warm(ml.BetaTS(prior=[(1e-6, 1), (3e-6, 1)]), [(0, 0)] * 2)
+    assert chances(agent) == pytest.approx([0.25, 0.75], abs=1e-6)
+
+
+@pytest.mark.parametrize("means", [[0.1, 0.9], [0, 0.5, 1], [0.02, 0.05], [1, 1, 0.99]], ids=str)
+@pytest.mark.parametrize("plus", [False, True])
+def test_exp_ts_after_one_fractional_reward(means, plus):
+    agent = warm(ml.ExpTS(family="bernoulli", plus=plus), [(1, mean) for mean in means])
+    for among in (None, agent.arms):
+        counts = Counter(agent.select_many(50_000, among))
+        assert_frequencies([counts[arm] for arm in agent.arms], np.add(chances(agent), 1e-7))

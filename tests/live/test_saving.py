@@ -64,7 +64,7 @@ def test_readers_that_reseed_differ(tmp_path):
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: text.replace('"received":0', '"received":7'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*newer"),
         (lambda text: "[1]", "another kind"),
         (lambda text: "[" * 10**6, "another kind"),
         (lambda text: '{"format":' + "[" * 10**6 + "]" * 10**6 + "}", "recursion"),
@@ -80,9 +80,12 @@ def test_damaged_files(damage, words, tmp_path):
 
 def test_reformatting_is_no_damage(tmp_path):
     path = tmp_path / "agent.json"
-    ml.BetaTS().start(["x"]).save(path)
+    agent = ml.GaussianTS(sigma=1e-7).start(["x", "é", 1e22], seed=0)
+    agent.update_many(["x", "é"], [3e-5, -1.5e16])
+    agent.select_many(9)
+    agent.save(path)
     path.write_text(json.dumps(json.loads(path.read_text()), indent=4))
-    assert ml.load_agent(path).arms == ["x"]
+    assert ml.load_agent(path)._saved() == agent._saved()
 
 
 def test_a_kill_during_save_leaves_the_old_file_whole(tmp_path):

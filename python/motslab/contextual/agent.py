@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import copy
-import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from motslab import _agent_file, _checks, _core, _labels
 from motslab._checks import Floats
-from motslab._files import FilePath
 from motslab._labels import Label
 from motslab.agent import Decision
 from motslab.contextual._custom import Running
@@ -36,7 +34,7 @@ class Weights(NamedTuple):
     covariance: Floats
 
 
-class ContextualAgent(_core.ContextualAgent):
+class ContextualAgent(_core.ContextualAgent, _agent_file.Saving):
     """Selects arms from contexts and learns from their rewards. Make one with `policy.start`.
 
     A context is a list, an array, a SciPy sparse row or a dict {index: value}. With shared weights
@@ -45,6 +43,7 @@ class ContextualAgent(_core.ContextualAgent):
     Threads can share an agent, and a call that raises changes nothing.
     """
 
+    _kind = "contexts"
     _policy: ContextualPolicy
     _running: Running | None
 
@@ -103,10 +102,6 @@ class ContextualAgent(_core.ContextualAgent):
         """Adds an arm at the prior, or brings back a removed one with what was learnt of it."""
         self._add_arm(_labels.label(arm))
 
-    def reseed(self, seed: int | None = None) -> None:
-        """Starts a new random stream, as each process that loads the same file should."""
-        self._reseed(_checks.seed_or_fresh(seed))
-
     def summary(self) -> Table:
         """Per arm: the rewards reported, and the selections that none has answered."""
         arms, counts = self._counts()
@@ -116,16 +111,15 @@ class ContextualAgent(_core.ContextualAgent):
             pending=[pending for _, pending in counts],
         )
 
-    def save(self, path: FilePath) -> None:
-        """Writes JSON for `load_agent`. The old file stays whole until the new one is complete."""
+    def _policy_description(self) -> Any:
         if self._running is not None:
             raise TypeError("a file holds no code, so an agent with your own model needs pickle")
-        labels, state = self._saved()
-        data = {"labels": labels, "policy": self.policy._description(), "core": json.loads(state)}
-        _agent_file.save_agent(path, "contexts", data)
+        return self.policy._description()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _make, (self.policy, *self._saved(), copy.deepcopy(self._running))
+        labels, state, seeded = self._saved()
+        arguments = self.policy, labels, state, copy.deepcopy(self._running), seeded
+        return _make, arguments, self.__getstate__()
 
     def __repr__(self) -> str:
         size = f"{len(self.arms):,} arms and {self.features:,} features"
@@ -133,9 +127,9 @@ class ContextualAgent(_core.ContextualAgent):
 
 
 def _make(
-    policy: Any, labels: list[Label], source: Any, running: Running | None
+    policy: Any, labels: list[Label], source: Any, running: Running | None, seeded: bool = False
 ) -> ContextualAgent:
-    agent = ContextualAgent(labels, source, None if running is None else lambda: running)
+    agent = ContextualAgent(labels, source, None if running is None else lambda: running, seeded)
     agent._policy, agent._running = policy, running
     return agent
 
@@ -157,13 +151,12 @@ def start(
         None if missing is None else _checks.real("missing", missing),
     )
     starter = policy._starter(len(labels), *size)
-    return _make(policy, labels, (policy._native, *size, *settings), starter() if starter else None)
+    source = policy._native, *size, *settings
+    return _make(policy, labels, source, starter() if starter else None, seed is not None)
 
 
-def _restore(text: str) -> ContextualAgent:
-    data = _core.json_members(text)
-    labels = _labels.from_json(data["labels"])
-    return _make(described(json.loads(data["policy"])), labels, data["core"], None)
+def _restore(saved: _agent_file.Saved) -> ContextualAgent:
+    return _make(described(saved.policy), saved.labels, saved.state, None, saved.seeded)
 
 
-_agent_file.KINDS["contexts"] = _restore
+_agent_file.KINDS[ContextualAgent._kind] = _restore

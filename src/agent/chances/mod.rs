@@ -10,6 +10,7 @@ mod gauss;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use crate::error::{Error, Result};
+use crate::interrupt::poll;
 use crate::law::Parts;
 use crate::math::{Lanes, WIDTH, simd_level};
 use density::{Density, RESOLUTION, coordinate};
@@ -89,6 +90,7 @@ pub fn winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
         sweep.descend(y, same[0].0)?;
         y = same[0].0;
         sweep.pass(y, same);
+        poll(10 * laws.len())?;
         if sweep.all_below() <= UNEXPLAINED {
             break;
         }
@@ -144,6 +146,7 @@ impl Sweep {
                 self.scores[self.reached..].iter().take_while(|score| score.top > bottom).count();
             loop {
                 self.work += self.scores.len();
+                poll(4 * self.scores.len() + 200 * self.reached)?;
                 let (left, won) =
                     dispatch!(simd_level(), simd => self.try_panel(simd, start, start - bottom));
                 let middle = 0.5 * (start + bottom);

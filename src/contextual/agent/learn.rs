@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::{Agent, tickets};
-use crate::contextual::learner::Rule;
+use crate::agent::{check_batch, check_propensity};
 use crate::contextual::model::{Observation, Pace};
 use crate::contextual::rows::Rows;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::memory::reserve;
 
 impl Agent {
@@ -24,9 +24,7 @@ impl Agent {
         propensity: Option<f64>,
     ) -> Result<()> {
         self.rows_each("context", context, 1)?;
-        if let Some(chance) = propensity {
-            require((1e-12..=1.0).contains(&chance), "propensity", "from 1e-12 to 1", chance)?;
-        }
+        propensity.map_or(Ok(()), check_propensity)?;
         let mut seen = self.observation(arm, reward, context)?;
         if propensity.is_none() {
             self.check_tickets(&[arm], &[seen])?;
@@ -45,27 +43,36 @@ impl Agent {
         arms: &[usize],
         rewards: &[f64],
         contexts: Rows,
+        propensities: Option<&[f64]>,
         check: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        let allowed = format!("{}, one for each arm", arms.len());
-        require(rewards.len() == arms.len(), "the number of rewards", &allowed, rewards.len())?;
+        check_batch(arms, rewards, propensities)?;
         let each = self.rows_each("contexts", contexts, arms.len())?;
         let mut batch = reserve(arms.len(), "the batch")?;
         for (index, (&arm, &reward)) in arms.iter().zip(rewards).enumerate() {
             batch.push(self.observation(arm, reward, contexts.slice(index * each, each))?);
         }
-        self.check_tickets(arms, &batch)?;
-        self.undoably(contexts, check, |agent, pace| agent.take(arms, batch, pace))
+        if propensities.is_none() {
+            self.check_tickets(arms, &batch)?;
+        }
+        let steps = self.learning_steps(contexts, arms.len());
+        self.undoably(steps, check, |agent, pace| agent.take(arms, batch, propensities, pace))
     }
 
-    fn take(&mut self, arms: &[usize], mut batch: Vec<Observation>, pace: Pace) -> Result<()> {
+    fn take(
+        &mut self,
+        arms: &[usize],
+        mut batch: Vec<Observation>,
+        propensities: Option<&[f64]>,
+        pace: Pace,
+    ) -> Result<()> {
         let mut kept = 0;
         for (index, &arm) in arms.iter().enumerate() {
-            if self.settle(arm, &mut batch[index], None) {
+            if self.settle(arm, &mut batch[index], propensities.map(|all| all[index])) {
                 batch[kept] = batch[index];
                 kept += 1;
             } else {
-                pace(self.plan.steps(batch[index].context.entries_per_row()))?;
+                pace(self.plan.learning_steps(batch[index].context.entries_per_row()))?;
             }
             self.count(arm);
         }
@@ -110,19 +117,21 @@ impl Agent {
         Ok(Observation { context, arm: place, reward, chance: 1.0 })
     }
 
-    /// Exp4 cannot weigh a reward whose selection it does not find.
+    /// Exp4 and epoch-greedy can learn nothing from a reward whose selection they do not find.
     #[inline]
     fn check_tickets(&self, arms: &[usize], batch: &[Observation]) -> Result<()> {
-        let Rule::Advice(_) = self.learner.rule else { return Ok(()) };
-        let mut needed = HashMap::new();
+        if !self.learner.rule.remembers_choices() {
+            return Ok(());
+        }
+        let (mut needed, mut unmatched) = (HashMap::new(), 0);
         for (&arm, seen) in arms.iter().zip(batch) {
             let key = tickets::key(arm, seen.row());
-            if *needed.entry(key).and_modify(|count| *count += 1).or_insert(1)
-                > self.state.tickets.count(key)
-            {
-                let why = "Exp4 has no unanswered selection of this arm in this context";
-                return Err(Error::Invalid(format!("{why}; give update the propensity")));
-            }
+            let count = *needed.entry(key).and_modify(|count| *count += 1).or_insert(1);
+            unmatched += u64::from(count > self.state.tickets.count(key));
+        }
+        if unmatched > self.state.unticketed {
+            let why = "the agent has no unanswered selection of this arm in this context";
+            return Err(Error::Invalid(format!("{why}, so this policy needs its propensity")));
         }
         Ok(())
     }
@@ -134,11 +143,15 @@ impl Agent {
             self.learner.model.revise(seen, missing);
             return false;
         }
-        if !self.learner.rule.remembers_choices() {
-            return true;
+        let mut lesson = Some(1.0);
+        if self.learner.rule.remembers_choices() {
+            let ticket = self.state.tickets.redeem(tickets::key(arm, seen.row()));
+            self.state.unticketed -= u64::from(ticket.is_none() && propensity.is_none());
+            lesson = propensity.or(ticket.flatten());
         }
-        let ticket = self.state.tickets.redeem(tickets::key(arm, seen.row()));
-        propensity.or(ticket).map(|chance| seen.chance = chance).is_some()
+        seen.chance = lesson.unwrap_or(1.0);
+        self.learner.count_round(seen.chance < 1.0);
+        lesson.is_some()
     }
 
     #[inline]

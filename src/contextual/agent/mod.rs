@@ -15,12 +15,10 @@ use super::policy::Policy;
 use super::rows::{Rows, Shape};
 use crate::AgentSettings;
 use crate::error::{Error, Result, require};
+use crate::interrupt::{is_long, is_watched};
 use crate::memory::check_fits;
 use crate::random::{Purpose, Stream};
 use tickets::Tickets;
-
-/// Work of fewer steps than this ends too soon to be worth interrupting.
-const SHORT_WORK: f64 = 4e6;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Book {
@@ -43,6 +41,9 @@ struct State {
     /// The numbers of the arms that can be selected.
     arms: Vec<usize>,
     tickets: Tickets,
+    /// Unanswered greedy rounds from a file of version 1, which kept no ticket for them.
+    #[serde(default)]
+    unticketed: u64,
     stream: Stream,
 }
 
@@ -65,6 +66,7 @@ struct State {
 /// assert_eq!(agent.select(Rows::dense(&[-1.0], 1)?, None)?, 0);
 /// # Ok::<(), motslab::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Agent {
     policy: Policy,
     plan: Plan,
@@ -90,7 +92,7 @@ impl Agent {
         let learner = plan.start()?;
         let (books, arms) = (vec![Book::default(); shape.arms], (0..shape.arms).collect());
         let tickets = Tickets::default();
-        let state = State { shape, horizon, missing, books, arms, tickets, stream };
+        let state = State { shape, horizon, missing, books, arms, tickets, unticketed: 0, stream };
         Ok(Self { policy, plan, learner, state })
     }
 
@@ -177,6 +179,22 @@ impl Agent {
         contexts as f64 * self.plan.steps(rows.entries_per_row()) as f64
     }
 
+    /// The same for learning from so many rewards.
+    pub(crate) fn learning_steps(&self, rows: Rows, rewards: usize) -> f64 {
+        let entries = rows.entries_per_row();
+        self.plan.steps(entries) as f64 + rewards as f64 * self.plan.learning_steps(entries) as f64
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn posterior_steps(&self) -> f64 {
+        self.state.shape.features as f64 * self.plan.learning_steps(1) as f64
+    }
+
+    pub(crate) fn bytes(&self) -> f64 {
+        let growth = (self.state.books.len() as f64 / self.state.shape.arms as f64).max(1.0);
+        self.plan.bytes() * if self.state.shape.shared { 1.0 } else { growth }
+    }
+
     /// The learner has a place for each row of a context if weights are shared, and otherwise for
     /// each arm there has been.
     fn resize(&mut self, active: usize, ever: usize) -> Result<()> {
@@ -206,21 +224,19 @@ impl Agent {
         self.state.books.get(arm).copied().ok_or(Error::UnknownArm(arm))
     }
 
-    /// Does `work` on `rows`, and puts everything back if it is long and `check` stops it.
+    /// Does `work` of so many steps, and puts everything back if it is long and `check` stops it.
     fn undoably<T>(
         &mut self,
-        rows: Rows,
+        steps: f64,
         check: impl FnMut() -> Result<()>,
         work: impl FnOnce(&mut Self, Pace) -> Result<T>,
     ) -> Result<T> {
-        if self.steps(rows) < SHORT_WORK + self.plan.bytes() / 4.0 {
+        if is_watched() {
+            return work(self, &mut paced(check));
+        } else if !is_long(steps, self.bytes()) {
             return work(self, &mut |_| Ok(()));
         }
-        let (state, clock, blocks) =
-            (self.state.clone(), self.learner.clock, self.learner.model.save());
-        work(self, &mut paced(check)).or_else(|error| {
-            (self.state, self.learner.clock) = (state, clock);
-            self.learner.model.restore(&blocks).and(Err(error))
-        })
+        let before = self.clone();
+        work(self, &mut paced(check)).inspect_err(|_| *self = before)
     }
 }

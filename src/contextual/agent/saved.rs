@@ -1,16 +1,18 @@
 //! An agent as JSON, random stream included.
 
-use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 
-use super::{Agent, State};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Agent, Book, State};
 use crate::AgentSettings;
-use crate::contextual::learner::Clock;
+use crate::contextual::learner::{Clock, Rule};
 use crate::contextual::model::{Blocks, check_saved};
 use crate::contextual::policy::Policy;
 use crate::contextual::rows::Shape;
 use crate::error::{Error, Result, require};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Deserialize)]
 struct Header {
@@ -19,12 +21,25 @@ struct Header {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Saved<P, S> {
+struct Saved<P, S, M> {
     version: u32,
     policy: P,
     state: S,
     clock: Clock,
-    model: Blocks,
+    model: M,
+}
+
+/// Writes an iterator's items as a list, once.
+struct Listed<I>(Cell<Option<I>>);
+
+impl<I: Iterator<Item: Serialize>> Serialize for Listed<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.take().into_iter().flatten())
+    }
+}
+
+fn listed<I>(items: I) -> Listed<I> {
+    Listed(Cell::new(Some(items)))
 }
 
 fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
@@ -35,10 +50,13 @@ fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 impl Agent {
     /// Everything needed to go on exactly as this agent would.
     pub fn to_json(&self) -> String {
+        serde_json::to_string(&self.saved()).expect("every key is a string or a number")
+    }
+
+    pub(crate) fn saved(&self) -> impl Serialize {
         let Self { policy, state, learner, .. } = self;
-        let (clock, model) = (learner.clock, learner.model.save());
-        serde_json::to_string(&Saved { version: VERSION, policy, state, clock, model })
-            .expect("every key is a string or a number")
+        let model = listed(learner.model.save().map(listed));
+        Saved { version: VERSION, policy, state, clock: learner.clock, model }
     }
 
     /// Reads what [`Self::to_json`] wrote.
@@ -52,8 +70,8 @@ impl Agent {
         complete: impl FnOnce(Policy) -> Policy,
     ) -> Result<Self> {
         let Header { version } = read(json)?;
-        require(version == VERSION, "the agent's format version", "1", version)?;
-        let Saved::<Policy, State> { policy, state, clock, model, .. } = read(json)?;
+        require((1..=VERSION).contains(&version), "the agent's format version", "1 or 2", version)?;
+        let Saved::<Policy, State, Blocks> { policy, state, clock, model, .. } = read(json)?;
         let mut sorted = state.arms.clone();
         sorted.sort_unstable();
         let active = (0..state.books.len()).filter(|&arm| !state.books[arm].removed);
@@ -67,6 +85,22 @@ impl Agent {
         agent.resize(state.arms.len(), state.books.len())?;
         agent.learner.model.restore(&model)?;
         (agent.state, agent.learner.clock) = (state, clock);
+        if version == 1 {
+            agent.count_in_rewards();
+        }
         Ok(agent)
+    }
+
+    /// Version 1 counted rounds and epochs in selections.
+    fn count_in_rewards(&mut self) {
+        let (state, clock) = (&mut self.state, &mut self.learner.clock);
+        let sum =
+            |count: fn(&Book) -> u64| state.books.iter().map(count).fold(0, u64::saturating_add);
+        let (rewards, pending) = (sum(|book| book.rewards), sum(|book| book.pending));
+        clock.rounds = rewards.saturating_add(if state.missing.is_some() { pending } else { 0 });
+        if let Rule::Epochs { .. } = self.learner.rule {
+            clock.epochs = clock.epochs.saturating_sub(state.tickets.total());
+            state.unticketed = pending.saturating_sub(state.tickets.total());
+        }
     }
 }

@@ -39,7 +39,7 @@ impl Agent {
         let (shape, offered) = (self.shape(), self.offered(among)?);
         let count = shape.count("contexts", contexts)?;
         let steps = self.plan.steps(contexts.entries_per_row());
-        self.undoably(contexts, check, |agent, pace| {
+        self.undoably(self.steps(contexts), check, |agent, pace| {
             let choose = |index| {
                 pace(steps)?;
                 Ok(agent.choose(shape.context(contexts, index), &offered)?.1)
@@ -162,15 +162,16 @@ impl Agent {
     #[inline]
     fn note(&mut self, context: Rows, choice: Choice) -> Result<usize> {
         let arm = self.number(choice.arm);
-        self.learner.advance();
+        self.learner.pass_round();
         let pending = &mut self.state.books[arm].pending;
         *pending = pending.saturating_add(1);
-        if let Some(chance) = choice.lesson.filter(|_| self.learner.rule.remembers_choices()) {
-            self.state.tickets.issue(tickets::key(arm, context.of(choice.arm)), chance);
+        if self.learner.rule.remembers_choices() {
+            self.state.tickets.issue(tickets::key(arm, context.of(choice.arm)), choice.lesson);
         }
         if let Some(reward) = self.state.missing {
             let seen = Observation { context, arm: choice.arm, reward, chance: 1.0 };
             self.learner.model.learn(&[seen], &mut |_| Ok(()))?;
+            self.learner.count_round(false);
         }
         Ok(arm)
     }

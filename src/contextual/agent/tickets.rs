@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::contextual::rows::Row;
 
+/// A greedy round of epoch-greedy has no chance, since it is not learnt from.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tickets(BTreeMap<u64, VecDeque<f64>>);
+pub struct Tickets(BTreeMap<u64, VecDeque<Option<f64>>>);
 
 /// A hash that is part of the saved form, and so must not change.
 pub fn key(arm: usize, row: Row) -> u64 {
@@ -21,12 +22,12 @@ pub fn key(arm: usize, row: Row) -> u64 {
 }
 
 impl Tickets {
-    pub fn issue(&mut self, key: u64, chance: f64) {
+    pub fn issue(&mut self, key: u64, chance: Option<f64>) {
         self.0.entry(key).or_default().push_back(chance);
     }
 
     /// The oldest chance under `key`.
-    pub fn redeem(&mut self, key: u64) -> Option<f64> {
+    pub fn redeem(&mut self, key: u64) -> Option<Option<f64>> {
         let chances = self.0.get_mut(&key)?;
         let chance = chances.pop_front();
         if chances.is_empty() {
@@ -39,7 +40,11 @@ impl Tickets {
         self.0.get(&key).map_or(0, VecDeque::len)
     }
 
+    pub fn total(&self) -> u64 {
+        self.0.values().map(|chances| chances.len() as u64).sum()
+    }
+
     pub fn is_sound(&self) -> bool {
-        self.0.values().flatten().all(|chance| (1e-100..=1.0).contains(chance))
+        self.0.values().flatten().flatten().all(|chance| (1e-100..=1.0).contains(chance))
     }
 }

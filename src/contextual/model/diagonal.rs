@@ -4,7 +4,7 @@
 use fearless_simd::dispatch;
 
 use super::link::{normal_below, probit_corrections, sigmoid};
-use super::{Blocks, Model, Need, Observation, Outlook, Pace, check_saved, laplace};
+use super::{Blocks, Lazy, Model, Need, Observation, Outlook, Pace, check_saved, laplace};
 use crate::contextual::rows::{Row, Rows, Shape};
 use crate::error::Result;
 use crate::math::{Column, simd_level};
@@ -51,6 +51,7 @@ impl Weights {
     }
 }
 
+#[derive(Clone)]
 pub struct Diagonal {
     shape: Shape,
     link: Link,
@@ -171,12 +172,11 @@ impl Model for Diagonal {
     }
 
     /// The index, mean and variance of each weight that has left its prior.
-    fn save(&self) -> Blocks {
-        let block = |Weights { means, variances }: &Weights| {
+    fn save(&self) -> Lazy<'_, Lazy<'_, f64>> {
+        Box::new(self.vectors.iter().map(|Weights { means, variances }| {
             let all = (0..means.len()).map(|index| [index as f64, means[index], variances[index]]);
-            all.filter(|entry| entry[1..] != [0.0, self.prior_variance]).flatten().collect()
-        };
-        self.vectors.iter().map(block).collect()
+            Box::new(all.filter(|entry| entry[1..] != [0.0, self.prior_variance]).flatten()) as _
+        }))
     }
 
     fn restore(&mut self, blocks: &Blocks) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::link::{log_loss, sigmoid};
-use super::{Blocks, Model, Need, Observation, Outlook, Pace, check_saved};
+use super::{Blocks, Lazy, Model, Need, Observation, Outlook, Pace, check_saved};
 use crate::choose::in_proportion;
 use crate::contextual::panel::{Cell, Panel};
 use crate::contextual::rows::{Rows, Shape, total};
@@ -36,6 +36,7 @@ impl Evidence {
     }
 }
 
+#[derive(Clone)]
 pub struct Finite {
     shape: Shape,
     evidence: Evidence,
@@ -225,8 +226,8 @@ impl Model for Finite {
         Ok(())
     }
 
-    fn save(&self) -> Blocks {
-        vec![self.log_weights.to_vec()]
+    fn save(&self) -> Lazy<'_, Lazy<'_, f64>> {
+        Box::new(std::iter::once(Box::new(self.log_weights.iter().copied()) as _))
     }
 
     fn restore(&mut self, blocks: &Blocks) -> Result<()> {

@@ -8,6 +8,7 @@ pub mod link;
 
 use super::rows::{Row, Rows};
 use crate::error::{Error, Result};
+use crate::interrupt::STEPS_PER_CHECK;
 use crate::math::Column;
 use crate::random::Stream;
 
@@ -36,7 +37,7 @@ pub fn paced(mut check: impl FnMut() -> Result<()>) -> impl FnMut(usize) -> Resu
     let mut done = 0usize;
     move |steps| {
         done = done.saturating_add(steps);
-        if done < 1 << 21 {
+        if done < STEPS_PER_CHECK {
             return Ok(());
         }
         done = 0;
@@ -64,8 +65,26 @@ pub enum Outlook {
 /// What a model has learnt, as finite numbers: one block for each vector of weights.
 pub type Blocks = Vec<Vec<f64>>;
 
+pub type Lazy<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
+
+pub trait Duplicate {
+    fn duplicate(&self) -> Box<dyn Model>;
+}
+
+impl<M: Model + Clone + 'static> Duplicate for M {
+    fn duplicate(&self) -> Box<dyn Model> {
+        Box::new(self.clone())
+    }
+}
+
+impl Clone for Box<dyn Model> {
+    fn clone(&self) -> Self {
+        self.duplicate()
+    }
+}
+
 /// A posterior. Columns of scores have one place per arm, and −∞ as padding.
-pub trait Model: Send {
+pub trait Model: Duplicate + Send + Sync {
     /// Scores in the order of the arms' expected rewards under one draw of the parameters.
     fn draw(
         &mut self,
@@ -95,7 +114,8 @@ pub trait Model: Send {
     /// Changes the number of arms. With weights for each arm it only ever grows.
     fn set_arms(&mut self, arms: usize) -> Result<()>;
 
-    fn save(&self) -> Blocks;
+    /// Its [`Blocks`], number by number, so that saving needs no second copy.
+    fn save(&self) -> Lazy<'_, Lazy<'_, f64>>;
 
     /// Takes the place of everything learnt so far.
     fn restore(&mut self, blocks: &Blocks) -> Result<()>;

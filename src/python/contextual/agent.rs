@@ -1,21 +1,19 @@
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::PyList;
 
 use super::foreign::{PyPolicy, Raised};
 use super::rows::Given;
 use crate::contextual::{Agent, Chances, Rows, Shape};
 use crate::error::require;
-use crate::python::agent::{checked, number};
-use crate::python::labels::{Labels, unknown};
+use crate::interrupt::{STEPS_PER_CHECK, poll};
+use crate::python::agent::{checked, number, numbers};
+use crate::python::labels::Labels;
+use crate::python::lock::Effect::{self, Asks, Changes};
+use crate::python::lock::{Live, Lock};
+use crate::python::saving::write_state;
 use crate::{AgentSettings, Error};
-
-/// From this many steps of arithmetic a call releases the GIL.
-const LONG_CALL: f64 = 1e6;
 
 type Any<'py> = Bound<'py, PyAny>;
 type List<'py> = Bound<'py, PyList>;
@@ -24,7 +22,7 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 /// The base of `motslab.ContextualAgent`, which inherits the hot calls without a wrapper.
 #[pyclass(frozen, subclass, name = "ContextualAgent", module = "motslab._core")]
 pub struct PyAgent {
-    agent: Mutex<Agent>,
+    agent: Lock<Agent>,
     labels: Labels,
     raised: Raised,
     #[pyo3(get)]
@@ -40,36 +38,44 @@ enum Source<'py> {
     New(PyRef<'py, PyPolicy>, usize, bool, Option<u64>, u128, Option<f64>),
 }
 
+impl Live for Agent {
+    fn reseed(&mut self, seed: u128) {
+        self.reseed(seed);
+    }
+
+    fn bytes(&self) -> f64 {
+        self.bytes()
+    }
+}
+
+fn check() -> crate::Result<()> {
+    poll(STEPS_PER_CHECK)
+}
+
+/// The steps for so many passes over the contexts.
+fn passes(count: usize) -> impl Fn(&Agent, Rows) -> f64 {
+    move |agent, rows| count as f64 * agent.steps(rows)
+}
+
 impl PyAgent {
-    fn lock(&self, py: Python) -> MutexGuard<'_, Agent> {
-        self.agent.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn explain(&self, py: Python, error: Error) -> PyErr {
-        match error {
-            Error::UnknownArm(arm) => match self.labels.label(py, arm) {
-                Ok(label) => unknown(&label),
-                Err(_) => error.into(),
-            },
-            Error::Interrupted => self.raised.or(error),
-            _ => error.into(),
-        }
+        self.raised.or(self.labels.explain(py, error))
     }
 
-    /// Runs `call` under the lock, and without the GIL if `passes` over the contexts take long.
     #[inline]
     fn with<T: Send>(
         &self,
         (name, contexts): (&str, &Any),
-        passes: usize,
+        effect: Effect,
+        steps: impl Fn(&Agent, Rows) -> f64,
         call: impl FnOnce(&mut Agent, Rows) -> crate::Result<T> + Send,
     ) -> PyResult<T> {
         let (py, given) = (contexts.py(), Given::new(name, contexts, self.features)?);
-        let agent = &mut *self.lock(py);
-        let rows = given.rows(agent.shape().rows())?;
-        let long = agent.steps(rows) * passes as f64 >= LONG_CALL;
-        let outcome = if long { py.detach(|| call(agent, rows)) } else { call(agent, rows) };
-        outcome.map_err(|error| self.explain(py, error))
+        let (rows, layout) = (given.rows()?, given.layout());
+        let call = |agent: &mut Agent| layout.check(agent.shape()).and_then(|()| call(agent, rows));
+        self.agent
+            .call(py, effect, |agent| steps(agent, rows), call)?
+            .map_err(|error| self.explain(py, error))
     }
 }
 
@@ -77,7 +83,12 @@ impl PyAgent {
 impl PyAgent {
     /// From every label there has been. `start` makes a model that is written in Python.
     #[new]
-    fn new(labels: &Bound<PyList>, source: Source, start: Option<Py<PyAny>>) -> PyResult<Self> {
+    fn new(
+        labels: &Bound<PyList>,
+        source: Source,
+        start: Option<Py<PyAny>>,
+        seeded: bool,
+    ) -> PyResult<Self> {
         let raised = Raised::default();
         let agent = match source {
             Source::Saved(json) => {
@@ -98,7 +109,7 @@ impl PyAgent {
         )?;
         let Shape { features, shared, .. } = agent.shape();
         Ok(Self {
-            agent: Mutex::new(agent),
+            agent: Lock::new(agent, seeded),
             labels: Labels::new(labels)?,
             raised,
             features,
@@ -110,8 +121,9 @@ impl PyAgent {
     #[pyo3(signature = (context, among=None))]
     fn select<'py>(&self, context: &Any<'py>, among: Option<&Any>) -> PyResult<Any<'py>> {
         let among = self.labels.among(among)?;
-        let arm =
-            self.with(("context", context), 1, |agent, rows| agent.select(rows, among.as_deref()))?;
+        let arm = self.with(("context", context), Changes, passes(1), |agent, rows| {
+            agent.select(rows, among.as_deref())
+        })?;
         self.labels.label(context.py(), arm)
     }
 
@@ -119,8 +131,8 @@ impl PyAgent {
     #[pyo3(signature = (contexts, among=None))]
     fn select_many<'py>(&self, contexts: &Any<'py>, among: Option<&Any>) -> PyResult<List<'py>> {
         let among = self.labels.among(among)?;
-        let arms = self.with(("contexts", contexts), 1, |agent, rows| {
-            agent.select_many(rows, among.as_deref(), || self.raised.check_signals())
+        let arms = self.with(("contexts", contexts), Changes, passes(1), |agent, rows| {
+            agent.select_many(rows, among.as_deref(), check)
         })?;
         self.labels.labels(contexts.py(), &arms)
     }
@@ -129,7 +141,7 @@ impl PyAgent {
     #[pyo3(signature = (k, context, among=None))]
     fn rank<'py>(&self, k: &Any<'py>, context: &Any, among: Option<&Any>) -> PyResult<List<'py>> {
         let (count, among) = (checked("whole", "k", k, 1)?.extract()?, self.labels.among(among)?);
-        let arms = self.with(("context", context), 4, |agent, rows| {
+        let arms = self.with(("context", context), Changes, passes(4), |agent, rows| {
             agent.rank(count, rows, among.as_deref())
         })?;
         self.labels.labels(k.py(), &arms)
@@ -142,9 +154,10 @@ impl PyAgent {
         draws: usize,
     ) -> PyResult<(Any<'py>, f64)> {
         let among = self.labels.among(among)?;
-        let (arm, chance) = self.with(("context", context), draws, |agent, rows| {
-            agent.decide(rows, among.as_deref(), draws, || self.raised.check_signals())
-        })?;
+        let (arm, chance) =
+            self.with(("context", context), Changes, passes(draws), |agent, rows| {
+                agent.decide(rows, among.as_deref(), draws, check)
+            })?;
         Ok((self.labels.label(context.py(), arm)?, chance))
     }
 
@@ -157,9 +170,8 @@ impl PyAgent {
     ) -> PyResult<(List<'py>, Vec<f64>, f64)> {
         let among = self.labels.among(among)?;
         let (Chances { values, error }, arms) =
-            self.with(("context", context), draws, |agent, rows| {
-                let chances = agent
-                    .probabilities(rows, among.as_deref(), draws, || self.raised.check_signals())?;
+            self.with(("context", context), Asks, passes(draws), |agent, rows| {
+                let chances = agent.probabilities(rows, among.as_deref(), draws, check)?;
                 Ok((chances, among.unwrap_or_else(|| agent.arms().to_vec())))
             })?;
         Ok((self.labels.labels(context.py(), &arms)?, values, error))
@@ -179,7 +191,7 @@ impl PyAgent {
     ) -> PyResult<()> {
         let propensity = propensity.map(|chance| number("propensity", chance)).transpose()?;
         let (arm, reward) = (self.labels.number(arm)?, number("reward", reward)?);
-        self.with(("context", context), 1, |agent, rows| {
+        self.with(("context", context), Changes, passes(1), |agent, rows| {
             agent.update(arm, reward, rows, propensity)
         })
     }
@@ -187,18 +199,28 @@ impl PyAgent {
     /// Reports one batch. If one reward is refused, none is taken.
     ///
     /// A logistic model is refitted once. For the others it equals `update` for each in turn.
-    fn update_many(&self, arms: &Any, rewards: &Any, contexts: &Any) -> PyResult<()> {
-        let rewards: PyReadonlyArray1<f64> = checked("floats", "rewards", rewards, 1)?.extract()?;
+    #[pyo3(signature = (arms, rewards, contexts, *, propensities=None))]
+    fn update_many(
+        &self,
+        arms: &Any,
+        rewards: &Any,
+        contexts: &Any,
+        propensities: Option<&Any>,
+    ) -> PyResult<()> {
+        let propensities = propensities.map(|given| numbers("propensities", given)).transpose()?;
+        let propensities = propensities.as_ref().map(|chances| chances.as_slice()).transpose()?;
+        let rewards = numbers("rewards", rewards)?;
         let rewards = rewards.as_slice()?;
         let arms = self.labels.with_numbers("arms", arms, |numbers| Ok(numbers.to_vec()))?;
-        self.with(("contexts", contexts), 1, |agent, rows| {
-            agent.update_many(&arms, rewards, rows, || self.raised.check_signals())
+        let steps = |agent: &Agent, rows: Rows| agent.learning_steps(rows, arms.len());
+        self.with(("contexts", contexts), Changes, steps, |agent, rows| {
+            agent.update_many(&arms, rewards, rows, propensities, check)
         })
     }
 
     fn _add_arm(&self, arm: &Any) -> PyResult<()> {
-        let (py, mut agent) = (arm.py(), self.lock(arm.py()));
-        match self.labels.find(arm)? {
+        let py = arm.py();
+        self.agent.change(py, |agent| match self.labels.find(arm)? {
             None => agent
                 .add_arm()
                 .map_err(|error| self.explain(py, error))
@@ -207,13 +229,15 @@ impl PyAgent {
                 "the arm {arm:?} is a duplicate: the agent has it already"
             ))),
             Some(number) => agent.restore_arm(number).map_err(|error| self.explain(py, error)),
-        }
+        })
     }
 
     /// Stops selecting an arm. Its late rewards are accepted, and `add_arm` brings it back.
     fn remove_arm(&self, arm: &Any) -> PyResult<()> {
         let number = self.labels.number(arm)?;
-        self.lock(arm.py()).remove_arm(number).map_err(|error| self.explain(arm.py(), error))
+        self.agent.change(arm.py(), |agent| {
+            agent.remove_arm(number).map_err(|error| self.explain(arm.py(), error))
+        })
     }
 
     fn _posterior<'py>(
@@ -222,13 +246,15 @@ impl PyAgent {
         arm: Option<&Any>,
     ) -> PyResult<(Floats<'py>, Floats<'py>)> {
         let number = arm.map_or(Ok(0), |arm| self.labels.number(arm))?;
-        let posterior = self.lock(py).posterior(number, || self.raised.check_signals());
+        let steps = |agent: &Agent| agent.posterior_steps();
+        let posterior = self.agent.call(py, Asks, steps, |agent| agent.posterior(number, check))?;
         let (means, spread) = posterior.map_err(|error| self.explain(py, error))?;
         Ok((means.into_pyarray(py), spread.into_pyarray(py)))
     }
 
-    fn _reseed(&self, py: Python, seed: u128) {
-        self.lock(py).reseed(seed);
+    #[pyo3(signature = (seed, seeded=true))]
+    fn _reseed(&self, py: Python, seed: u128, seeded: bool) -> PyResult<()> {
+        self.agent.reseed(py, seed, seeded)
     }
 
     /// The arms that can be selected.
@@ -239,27 +265,33 @@ impl PyAgent {
 
     /// The horizon that the agent was started with.
     #[getter]
-    fn horizon(&self, py: Python) -> Option<u64> {
-        self.lock(py).horizon()
+    fn horizon(&self, py: Python) -> PyResult<Option<u64>> {
+        self.agent.read(py, |agent| Ok(agent.horizon()))
     }
 
     /// The reward that a selection counts as until it is updated.
     #[getter]
-    fn missing(&self, py: Python) -> Option<f64> {
-        self.lock(py).missing()
+    fn missing(&self, py: Python) -> PyResult<Option<f64>> {
+        self.agent.read(py, |agent| Ok(agent.missing()))
     }
 
     /// The arms, and for each its updates and its unanswered selections.
     fn _counts<'py>(&self, py: Python<'py>) -> PyResult<(List<'py>, Vec<(u64, u64)>)> {
-        let agent = self.lock(py);
-        let (arms, counts): (_, Vec<_>) = (agent.arms().to_vec(), agent.counts().collect());
-        drop(agent);
+        let (arms, counts): (_, Vec<_>) =
+            self.agent.read(py, |agent| Ok((agent.arms().to_vec(), agent.counts().collect())))?;
         Ok((self.labels.labels(py, &arms)?, arms.iter().map(|&arm| counts[arm]).collect()))
     }
 
-    /// Every label there has been, and the state as JSON.
-    fn _saved<'py>(&self, py: Python<'py>) -> (List<'py>, String) {
-        let agent = self.lock(py);
-        (self.labels.all(py), agent.to_json())
+    /// Every label there has been, the state as JSON, and whether the stream is the user's choice.
+    /// All but the end of the JSON goes to `write`, if that is given.
+    #[pyo3(signature = (write=None))]
+    fn _saved<'py>(
+        &self,
+        py: Python<'py>,
+        write: Option<&Bound<PyAny>>,
+    ) -> PyResult<(Bound<'py, PyList>, String, bool)> {
+        self.agent.read(py, |agent| {
+            Ok((self.labels.all(py), write_state(agent.saved(), write)?, self.agent.is_seeded()))
+        })
     }
 }

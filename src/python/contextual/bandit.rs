@@ -21,7 +21,7 @@ impl PyBandit {
         contexts: Option<Given>,
     ) -> PyResult<Self> {
         let (shape, weights) = (shape(size), weights.as_slice()?);
-        let contexts = contexts.as_ref().map(|given| given.rows(shape.rows())).transpose()?;
+        let contexts = contexts.as_ref().map(|given| given.rows_for(shape)).transpose()?;
         Ok(Self(match sigma {
             Some(sigma) => Bandit::linear(shape, weights, sigma, contexts)?,
             None => Bandit::logistic(shape, weights, contexts)?,
@@ -35,7 +35,7 @@ impl PyBandit {
         arms: usize,
         payoffs: Option<Vec<f64>>,
     ) -> PyResult<Self> {
-        Ok(Self(Bandit::labelled(contexts.rows(1)?, classes.as_slice()?.to_vec(), arms, payoffs)?))
+        Ok(Self(Bandit::labelled(contexts.rows()?, classes.as_slice()?.to_vec(), arms, payoffs)?))
     }
 
     #[getter]
@@ -95,7 +95,7 @@ pub fn replay<'py>(
     seed: u128,
 ) -> PyResult<Bound<'py, PyArray1<usize>>> {
     let (py, shape, raised) = (policy.py(), shape(size), Raised::default());
-    let contexts = contexts.rows(shape.rows())?;
+    let contexts = contexts.rows_for(shape)?;
     let log = Log { shape, contexts, arms: arms.as_slice()?, rewards: rewards.as_slice()? };
     let policy = raised.supply(policy.get().0.clone(), start);
     let kept = py.detach(|| contextual::replay(&policy, log, seed, || raised.check_signals()));

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::contextual::model::{Blocks, Model, Need, Observation, Pace};
+use crate::contextual::model::{Blocks, Lazy, Model, Need, Observation, Pace};
 use crate::contextual::prior::Maker;
 use crate::contextual::{Policy, Rows};
 use crate::math::Column;
@@ -57,15 +57,16 @@ impl Raised {
         policy.supplied(start.map(|start| {
             Maker(Arc::new(move || {
                 let running = raised.attached(|py| start.call0(py))?;
-                Ok(Box::new(Foreign { running, raised: raised.clone() }))
+                Ok(Box::new(Foreign { running: Arc::new(running), raised: raised.clone() }))
             }))
         }))
     }
 }
 
 /// A `motslab.contextual._custom.Running`, which checks what the user's model returns.
+#[derive(Clone)]
 struct Foreign {
-    running: Py<PyAny>,
+    running: Arc<Py<PyAny>>,
     raised: Raised,
 }
 
@@ -127,8 +128,8 @@ impl Model for Foreign {
         self.raised.attached(|py| self.running.call_method1(py, "set_arms", (arms,)).map(drop))
     }
 
-    fn save(&self) -> Blocks {
-        Blocks::new()
+    fn save(&self) -> Lazy<'_, Lazy<'_, f64>> {
+        Box::new(std::iter::empty())
     }
 
     fn restore(&mut self, _: &Blocks) -> Result<()> {

@@ -3,10 +3,10 @@
 use numpy::{
     PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::contextual::{Rows, Shape};
+use crate::{Error, Result};
 
 /// Arms, features, and whether weights are shared.
 pub type PyShape = (usize, usize, bool);
@@ -27,6 +27,22 @@ pub enum Given<'py> {
     ),
 }
 
+/// The shape of an array of three dimensions, which says how many rows a context has.
+#[derive(Clone, Copy)]
+pub struct Layout(Option<[usize; 3]>);
+
+impl Layout {
+    #[inline]
+    pub fn check(self, shape: Shape) -> Result<()> {
+        match (self.0, shape.rows()) {
+            (Some(found @ [_, rows, _]), each) if rows != each => Err(Error::Invalid(format!(
+                "each context must have {each} rows, got the shape {found:?}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl<'py> Given<'py> {
     /// Borrows a plain array, and lets the Python layer convert anything else.
     #[inline]
@@ -43,19 +59,26 @@ impl<'py> Given<'py> {
         module.call_method1("rows", (name, value, features))?.extract()
     }
 
-    /// `each` is the number of rows that a context of three dimensions must have.
     #[inline]
-    pub fn rows(&self, each: usize) -> PyResult<Rows<'_>> {
+    pub fn layout(&self) -> Layout {
+        Layout(match self {
+            Self::Dense(array) => array.shape().try_into().ok(),
+            Self::Sparse(..) => None,
+        })
+    }
+
+    /// The rows of contexts for a problem of this shape.
+    pub fn rows_for(&self, shape: Shape) -> PyResult<Rows<'_>> {
+        self.layout().check(shape)?;
+        self.rows()
+    }
+
+    #[inline]
+    pub fn rows(&self) -> PyResult<Rows<'_>> {
         Ok(match self {
-            Self::Dense(array) => match *array.shape() {
-                [_, rows, _] if rows != each => {
-                    let found = array.shape();
-                    let message =
-                        format!("each context must have {each} rows, got the shape {found:?}");
-                    return Err(PyValueError::new_err(message));
-                }
-                ref sizes => Rows::dense(array.as_slice()?, sizes.last().copied().unwrap_or(0))?,
-            },
+            Self::Dense(array) => {
+                Rows::dense(array.as_slice()?, array.shape().last().copied().unwrap_or(0))?
+            }
             Self::Sparse(values, indices, starts, features) => Rows::sparse(
                 values.as_slice()?,
                 indices.as_slice()?,

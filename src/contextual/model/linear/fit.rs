@@ -11,6 +11,7 @@ const MOST_FEATURES_FOR_CEILING: usize = 256;
 const SQUARINGS: usize = 2;
 
 /// Its methods' `work` is a column with a place for each feature and one for the reward.
+#[derive(Clone)]
 pub struct Fit {
     factor: Factor,
     mean: Column,

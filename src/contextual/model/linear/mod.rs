@@ -8,7 +8,7 @@ mod stack;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::{Blocks, Model, Need, Observation, Outlook, Pace, check_saved};
+use super::{Blocks, Lazy, Model, Need, Observation, Outlook, Pace, check_saved};
 use crate::contextual::panel::{fill_normal, store_scores};
 use crate::contextual::rows::{Row, Rows, Shape};
 use crate::error::{Result, require};
@@ -33,11 +33,13 @@ pub struct Settings {
     pub plain: bool,
 }
 
+#[derive(Clone)]
 enum Layout {
     Abreast(Vec<Abreast>),
     Apart(Vec<Fit>),
 }
 
+#[derive(Clone)]
 pub struct Linear {
     shape: Shape,
     settings: Settings,
@@ -327,8 +329,10 @@ impl Model for Linear {
         Ok(())
     }
 
-    fn save(&self) -> Blocks {
-        (0..self.shape.vectors()).map(|vector| self.block(vector)).collect()
+    fn save(&self) -> Lazy<'_, Lazy<'_, f64>> {
+        Box::new(
+            (0..self.shape.vectors()).map(|vector| Box::new(self.block(vector).into_iter()) as _),
+        )
     }
 
     fn restore(&mut self, blocks: &Blocks) -> Result<()> {

@@ -1,0 +1,84 @@
+//! Rewards under a rule that divides them by their chances.
+//!
+//! Some of them move every arm's credit. A batch gathers that, and makes one pass over the arms.
+
+use super::{Agent, Book};
+use crate::error::Result;
+
+#[derive(Default)]
+pub struct Weighing {
+    /// The number of rewards whose chances are known.
+    weighed: f64,
+    /// The places and the rewards of those whose chances are unknown.
+    history: Vec<(usize, f64)>,
+}
+
+impl Agent {
+    /// Lets `take` add rewards as one batch.
+    #[inline(always)]
+    pub(super) fn weighing(
+        &mut self,
+        take: impl FnOnce(&mut Self, &mut Weighing) -> Result<()>,
+    ) -> Result<()> {
+        let mut batch = Weighing::default();
+        take(self, &mut batch)?;
+        if self.built.weighs_rewards {
+            self.settle(&batch);
+        }
+        Ok(())
+    }
+
+    /// `weight` is 1/chance.
+    pub(super) fn weigh(
+        &mut self,
+        place: usize,
+        reward: f64,
+        weight: Option<f64>,
+        batch: &mut Weighing,
+    ) -> Result<()> {
+        let Some(weight) = weight else {
+            batch.history.push((place, reward));
+            return Ok(());
+        };
+        if place < self.state.roster.active() {
+            if batch.weighed == 0.0 {
+                self.prepare()?;
+                self.built.mind.begin_weighing(self.state.round());
+            }
+            batch.weighed += 1.0;
+            self.state.arms[place].credit += self.built.mind.gain(place, reward) * weight;
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, batch: &Weighing) {
+        if batch.weighed > 0.0 {
+            let active = self.state.roster.active();
+            self.built.mind.take_tolls(&mut self.state.arms[..active], batch.weighed);
+        }
+        if !batch.history.is_empty() {
+            self.credit_history(-1.0);
+            for &(place, reward) in &batch.history {
+                let logged = &mut self.state.books[place].logged;
+                *logged = (logged.0 + 1.0, logged.1 + reward);
+            }
+            self.credit_history(1.0);
+        }
+    }
+
+    /// Adds, or with `sign` −1 takes back, the credit for rewards whose chances are unknown. As
+    /// importance weights would, it treats each arm as if it had been played in all those rounds. An
+    /// arm without such rewards keeps level with the best.
+    pub(super) fn credit_history(&mut self, sign: f64) {
+        if !self.built.weighs_rewards {
+            return;
+        }
+        let mean = |book: &Book| (book.logged.0 > 0.0).then(|| book.logged.1 / book.logged.0);
+        let rounds: f64 = self.state.books.iter().map(|book| book.logged.0).sum();
+        let best = self.state.books.iter().filter_map(mean).fold(0.0, f64::max);
+        for (arm, book) in self.state.arms.iter_mut().zip(&self.state.books) {
+            arm.credit -= sign * rounds * (best - mean(book).unwrap_or(best));
+        }
+        self.stale = true;
+    }
+}
