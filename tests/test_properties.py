@@ -252,13 +252,13 @@ def with_one_value_replaced(tree, draw):
 @given(name=st.sampled_from(list(READERS)), data=st.data())
 def test_files_forged_with_right_checksums(saved, name, data):
     if READERS[name] is ml.load_agent:
-        content = json.loads((saved / name).read_text())["agent"]["data"]
-        _agent_file.save_agent(
-            saved / "forged", "arms", with_one_value_replaced(content, data.draw)
-        )
+        content = json.loads((saved / name).read_text())
+        content["agent"] = with_one_value_replaced(content["agent"], data.draw)
+        content["sha256"] = _agent_file._checksum(_agent_file._compact(content["agent"]))
+        (saved / "forged").write_text(json.dumps(content))
     else:
         with (saved / name).open("rb") as file:
-            header, arrays = _files.read_archive(file, name, 1)
+            header, arrays = _files.read_archive(file, name, 2)
         _files.write_archive(saved / "forged", with_one_value_replaced(header, data.draw), arrays)
     try:
         loaded = READERS[name](saved / "forged")

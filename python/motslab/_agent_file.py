@@ -169,6 +169,6 @@ def load_agent(path: FilePath) -> Any:
         members = _from_version_1(members) if version == 1 else members
         kind, seeded, policy = (json.loads(members[name]) for name in ("kind", "seeded", "policy"))
         labels = _labels.from_json(members["labels"])
-        agent = KINDS[kind](Saved(labels, members["state"], seeded, policy))
+        agent = KINDS[kind](Saved(labels, members["state"], seeded is True, policy))
     agent._files[Path(path).resolve()] = stamp, 0
     return agent

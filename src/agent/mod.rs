@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use learn::{check_batch, check_propensity};
 pub use report::ArmReport;
+pub(crate) use saved::listed;
 
 use crate::bandit::check_arm_count;
 use crate::error::{Error, Result, require};
@@ -52,6 +53,7 @@ struct State {
     received: u64,
     roster: Roster,
     /// By place in the roster.
+    #[serde(skip_serializing)]
     arms: Vec<Arm>,
     books: Vec<Book>,
     stream: Stream,

@@ -1,10 +1,12 @@
 //! An agent as JSON, random stream included.
 
-use serde::{Deserialize, Serialize};
+use std::cell::Cell;
+
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Agent, State};
 use crate::error::{Error, LARGEST, Result, require};
-use crate::policy::rule::Centring;
+use crate::policy::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
 
 const VERSION: u32 = 2;
@@ -13,6 +15,26 @@ const VERSION: u32 = 2;
 struct Versioned<T> {
     version: u32,
     state: T,
+}
+
+/// Writes an iterator's items as a list, once.
+struct Listed<I>(Cell<Option<I>>);
+
+impl<I: Iterator<Item: Serialize>> Serialize for Listed<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.take().into_iter().flatten())
+    }
+}
+
+pub fn listed<I: Iterator<Item: Serialize>>(items: I) -> impl Serialize {
+    Listed(Cell::new(Some(items)))
+}
+
+#[derive(Serialize)]
+struct WithArms<'a, A> {
+    arms: A,
+    #[serde(flatten)]
+    state: &'a State,
 }
 
 fn unreadable(error: serde_json::Error) -> Error {
@@ -27,7 +49,13 @@ impl Agent {
     }
 
     pub(crate) fn saved(&self) -> impl Serialize {
-        Versioned { version: VERSION, state: &self.state }
+        // The rule's origin is found again on loading, so the sums are saved as counted from zero.
+        let is_centred = self.built.conduct.centring != Centring::Never;
+        let arms = self.state.arms.iter().zip(&self.state.books).map(move |(&arm, book)| Arm {
+            sum: if is_centred { book.total_from(0.0, arm.pulls) } else { arm.sum },
+            ..arm
+        });
+        Versioned { version: VERSION, state: WithArms { arms: listed(arms), state: &self.state } }
     }
 
     /// Reads what [`Self::to_json`] wrote.

@@ -46,7 +46,7 @@ impl Agent {
                 self.built.mind.begin_weighing(self.state.round());
             }
             batch.weighed += 1.0;
-            self.state.arms[place].credit += self.built.mind.gain(place, reward) * weight;
+            self.state.arms[place].credit += self.built.mind.gain(place, reward) / weight.recip();
         }
         Ok(())
     }

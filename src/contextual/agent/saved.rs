@@ -1,11 +1,10 @@
 //! An agent as JSON, random stream included.
 
-use std::cell::Cell;
-
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Agent, Book, State};
 use crate::AgentSettings;
+use crate::agent::listed;
 use crate::contextual::learner::{Clock, Rule};
 use crate::contextual::model::{Blocks, check_saved};
 use crate::contextual::policy::Policy;
@@ -27,19 +26,6 @@ struct Saved<P, S, M> {
     state: S,
     clock: Clock,
     model: M,
-}
-
-/// Writes an iterator's items as a list, once.
-struct Listed<I>(Cell<Option<I>>);
-
-impl<I: Iterator<Item: Serialize>> Serialize for Listed<I> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.take().into_iter().flatten())
-    }
-}
-
-fn listed<I>(items: I) -> Listed<I> {
-    Listed(Cell::new(Some(items)))
 }
 
 fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
