@@ -46,7 +46,7 @@ def test_the_law_of_a_run(bandit, policy):
 
 
 @pytest.mark.parametrize("offset", OFFSETS)
-@pytest.mark.parametrize("policy", POLICIES.keys() - {"greedy"})
+@pytest.mark.parametrize("policy", [name for name in POLICIES if name != "greedy"])
 def test_jumps_reach_a_long_horizon(policy, offset):
     near, far = (
         play(BANDITS["discrete"](at), POLICIES[policy](at), "auto", checkpoints=[10**12], runs=40)
