@@ -17,6 +17,7 @@ pub use report::ArmReport;
 pub(crate) use saved::listed;
 
 use crate::bandit::check_arm_count;
+use crate::choose::Opening;
 use crate::error::{Error, Result, require};
 use crate::math::{Divergence, origin_near};
 use crate::policy::rule::{Arm, Centring};
@@ -79,8 +80,7 @@ pub struct Agent {
     built: Built,
     /// The arms or the horizon changed since the rule was built.
     stale: bool,
-    /// No arm before this place waits for its first rewards.
-    first_waiting: usize,
+    opening: Opening,
     /// What the rule's sums count from.
     origin: Option<f64>,
 }
@@ -153,7 +153,7 @@ impl Agent {
 
     fn of_state(state: State) -> Result<Self> {
         let built = state.policy.build(&state.setting(state.arms.len()), Builder(0))?;
-        let agent = Self { state, built, stale: true, first_waiting: 0, origin: None };
+        let agent = Self { state, built, stale: true, opening: Opening::UNOWED, origin: None };
         agent.state.missing.map_or(Ok(()), |missing| agent.check_reward("missing", missing))?;
         Ok(agent)
     }
@@ -169,7 +169,7 @@ impl Agent {
         (self.built, self.origin) = (self.state.build(places.clone())?, self.state.origin());
         places.for_each(|place| self.centre(place));
         self.built.mind.refresh_all(self.state.active());
-        (self.stale, self.first_waiting) = (false, 0);
+        (self.stale, self.opening) = (false, Opening::UNOWED);
         Ok(())
     }
 

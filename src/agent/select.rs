@@ -5,7 +5,7 @@
 
 use super::Agent;
 use super::mind::Built;
-use crate::choose::Best;
+use crate::choose::{Best, Opening};
 use crate::error::{Result, require};
 use crate::interrupt::{STEPS_PER_CHECK, poll};
 use crate::policy::rule::Arm;
@@ -80,7 +80,7 @@ impl Agent {
     /// Up to `count` different arms, best first, from one draw of the scores. Each counts as selected.
     pub fn rank(&mut self, count: usize, among: Option<&[usize]>) -> Result<Vec<usize>> {
         require(count > 0, "k", "at least 1", count)?;
-        let mut left = self.state.roster.among(among)?;
+        let left = self.state.roster.among(among)?;
         self.prepare()?;
         let chances = match self.built.weighs_rewards {
             true => self.probabilities(among)?,
@@ -91,39 +91,19 @@ impl Agent {
         let count = count.min(left.len());
         let ready = self.ready(&left);
         let keys = self.keys(&ready)?;
-        // Arms that are owed first pulls lead, then the keys decide, then chance.
-        let mut key_of = keys.into_iter();
-        let mut order: Vec<(f64, f64, u64, usize)> = Vec::with_capacity(left.len());
-        for &place in &left {
-            let key = if self.waits(place) { None } else { key_of.next() };
-            order.push((
-                self.owed(place),
-                key.unwrap_or(f64::NEG_INFINITY),
-                self.state.stream.bits(),
-                place,
-            ));
-        }
-        order.sort_unstable_by(|a, b| {
-            b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)).then(b.2.cmp(&a.2))
-        });
-
-        let mut taken = std::collections::HashSet::new();
-        let mut ranked = Vec::with_capacity(count);
-        let mut best = order.iter().map(|entry| entry.3).peekable();
-        while ranked.len() < count {
-            poll(200)?;
-            while best.next_if(|place| taken.contains(place)).is_some() {}
-            let drawn = self.state.stream.below(left.len());
-            if taken.contains(&left[drawn]) {
-                left.swap_remove(drawn);
-                continue;
-            }
-            let next = best.peek().copied().unwrap_or(left[drawn]);
-            let at_random = self.owed(next) == 0.0 && (self.mixes() || self.waits(left[drawn]));
-            let place = if at_random { left[drawn] } else { next };
-            taken.insert(place);
-            ranked.push(place);
-        }
+        let mut keys = keys.into_iter();
+        let keyed: Vec<_> = left
+            .iter()
+            .map(|&place| (place, (!self.waits(place)).then(|| keys.next()).flatten()))
+            .collect();
+        let owed: Vec<f64> = (0..self.arms().len()).map(|place| self.owed(place)).collect();
+        let ranked = Opening::rank(
+            count,
+            self.mixing_chance(),
+            keyed.into_iter(),
+            |place| owed[place],
+            &mut self.state.stream,
+        )?;
         for &place in &ranked {
             poll(self.steps_per_selection())?;
             self.note_selection(place, (count as f64 * chance_at[&place]).min(1.0))?;
@@ -135,13 +115,9 @@ impl Agent {
     #[inline]
     fn choose_from_all(&mut self) -> (usize, f64) {
         let active = self.state.roster.active();
-        while self.first_waiting < active && !self.waits(self.first_waiting) {
-            self.first_waiting += 1;
-        }
-        let opened = match self.first_waiting < active {
-            true => self.untried().or_else(|| self.open(&(0..active).collect::<Vec<_>>())),
-            false => self.mixes().then(|| self.state.stream.below(active)),
-        };
+        let (arms, warmup) = (&self.state.arms, self.built.conduct.warmup);
+        self.opening.lasts(active, |place| arms[place].pulls < warmup);
+        let opened = self.open(active, |place| place, self.opening.clone());
         let round = self.state.round();
         let arms = &self.state.arms[..active];
         let place =
@@ -150,7 +126,7 @@ impl Agent {
     }
 
     fn choose_among(&mut self, places: &[usize]) -> Result<(usize, f64)> {
-        if let Some(place) = self.open(places) {
+        if let Some(place) = self.open(places.len(), |index| places[index], Opening::UNOWED) {
             return Ok((place, 1.0));
         }
         let ready = self.ready(places);
@@ -167,25 +143,31 @@ impl Agent {
         Ok((ready[best.winner()], chance))
     }
 
-    /// While most arms have never been selected, a few draws find one without a pass over all.
-    fn untried(&mut self) -> Option<usize> {
-        let active = self.state.roster.active();
-        (0..active / 64).find_map(|_| {
-            let place = self.state.stream.below(active);
-            (self.owed(place) == self.built.conduct.warmup).then_some(place)
-        })
-    }
-
     /// The arm for this selection, unless the rule is to choose.
-    fn open(&mut self, places: &[usize]) -> Option<usize> {
-        let owed = self.most_owed(places);
-        if owed > 0.0 {
-            let first: Vec<usize> =
-                places.iter().copied().filter(|&place| self.owed(place) == owed).collect();
-            return Some(first[self.state.stream.below(first.len())]);
+    fn open(
+        &mut self,
+        count: usize,
+        place: impl Fn(usize) -> usize,
+        mut opening: Opening,
+    ) -> Option<usize> {
+        if opening.lasts(count, |index| self.waits(place(index))) {
+            // While most arms have never been selected, a few draws find one without a pass over all.
+            for _ in 0..count / 64 {
+                let drawn = place(self.state.stream.below(count));
+                if self.owed(drawn) == self.built.conduct.warmup {
+                    return Some(drawn);
+                }
+            }
+            let mut places: Vec<usize> = (0..count).map(&place).collect();
+            let owed = self.most_owed(&places);
+            if owed > 0.0 {
+                places.retain(|&place| self.owed(place) == owed);
+                return Some(places[self.state.stream.below(places.len())]);
+            }
         }
-        let drawn = places[self.state.stream.below(places.len())];
-        (self.mixes() || self.waits(drawn)).then_some(drawn)
+        let (mixing, warmup) = (self.mixing_chance(), self.built.conduct.warmup);
+        let waits = |index| self.state.arms[place(index)].pulls < warmup;
+        opening.arm(mixing, count, waits, &mut self.state.stream).map(&place)
     }
 
     fn keys(&mut self, places: &[usize]) -> Result<Vec<f64>> {
@@ -254,10 +236,5 @@ impl Agent {
     #[inline]
     fn mixing_chance(&self) -> f64 {
         self.built.conduct.mixing.at(self.state.round() as f64)
-    }
-
-    #[inline]
-    fn mixes(&mut self) -> bool {
-        self.built.conduct.mixing.chance > 0.0 && self.state.stream.uniform() < self.mixing_chance()
     }
 }

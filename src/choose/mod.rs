@@ -13,7 +13,7 @@ mod vector;
 pub use ceilings::Ceilings;
 pub use joint::Joint;
 pub use literal::{Draws, Indices};
-pub use opening::Opening;
+pub use opening::{Opening, mixed_arm};
 pub use pick::{Best, Leaders, in_proportion, largest};
 pub use sum_tree::SumTree;
 pub use vector::{FastDraws, FastIndices};

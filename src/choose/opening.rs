@@ -1,58 +1,108 @@
 //! The rounds that the rule does not decide: first pulls, arms that wait for them, and mixing.
+//!
+//! Each arm is played first, in random order. Until its rewards arrive it gets an even share of the
+//! rounds, 1/K, and the rule divides the rest among the others.
 
 use rand::seq::SliceRandom;
 
-use crate::policy::rule::{Arm, Conduct, Mixing};
 use crate::random::Stream;
 
-/// Each arm is played first, in random order. Until its rewards arrive it gets an even share of the
-/// rounds, 1/K, and the rule divides the rest among the others.
+/// With chance `mixing`, a uniformly random one of so many arms.
+#[inline(always)]
+pub fn mixed_arm(mixing: f64, arms: usize, stream: &mut Stream) -> Option<usize> {
+    (mixing > 0.0 && stream.uniform() < mixing).then(|| stream.below(arms))
+}
+
+/// Its methods' `waits` says whether an arm still lacks its first rewards.
+#[derive(Clone)]
 pub struct Opening {
-    warmup: f64,
-    mixing: Mixing,
-    /// The pulls still owed, last first.
+    /// The first pulls that are owed, last first.
     owed: Vec<usize>,
-    /// No arm before this one is waiting.
-    first_waiting: usize,
+    /// Where a waiting arm was last seen; none once no arm waits.
+    waiting: Option<usize>,
 }
 
 impl Opening {
-    pub fn new(conduct: &Conduct, arms: &[Arm], stream: &mut Stream) -> Self {
-        let mut owed = Vec::with_capacity(arms.len() * conduct.warmup as usize);
-        for pass in (0..conduct.warmup as u32).rev() {
+    /// For a caller that sees to the first pulls itself.
+    pub const UNOWED: Self = Self { owed: Vec::new(), waiting: Some(0) };
+
+    /// Owes each arm what it lacks of `first_pulls`.
+    pub fn new(
+        first_pulls: f64,
+        arms: usize,
+        pulls: impl Fn(usize) -> f64,
+        stream: &mut Stream,
+    ) -> Self {
+        let mut owed = Vec::with_capacity(arms * first_pulls as usize);
+        for pass in (0..first_pulls as u32).rev() {
             let start = owed.len();
-            owed.extend((0..arms.len()).filter(|&index| arms[index].pulls <= pass.into()));
+            owed.extend((0..arms).filter(|&index| pulls(index) <= pass.into()));
             owed[start..].shuffle(stream);
         }
-        Self { warmup: conduct.warmup, mixing: conduct.mixing, owed, first_waiting: 0 }
+        Self { owed, ..Self::UNOWED }
     }
 
     /// Starts again on an arm that was replaced.
-    pub fn admit(&mut self, index: usize) {
+    pub fn admit(&mut self, index: usize, first_pulls: f64) {
         self.owed.retain(|&other| other != index);
-        self.owed.extend(std::iter::repeat_n(index, self.warmup as usize));
-        self.first_waiting = self.first_waiting.min(index);
+        self.owed.extend(std::iter::repeat_n(index, first_pulls as usize));
+        self.waiting = self.waiting.or(Some(index));
     }
 
-    /// Whether some arm still lacks its first rewards.
+    /// Whether some arm waits.
     #[inline(always)]
-    pub fn lasts(&mut self, arms: &[Arm]) -> bool {
-        while arms.get(self.first_waiting).is_some_and(|arm| arm.pulls >= self.warmup) {
-            self.first_waiting += 1;
+    pub fn lasts(&mut self, arms: usize, waits: impl Fn(usize) -> bool) -> bool {
+        if let Some(seen) = self.waiting {
+            let seen = seen.min(arms - 1);
+            self.waiting = (seen..arms).chain(0..seen).find(|&index| waits(index));
         }
-        self.first_waiting < arms.len()
+        self.waiting.is_some()
     }
 
     /// The arm for this round, unless the rule is to choose.
     #[inline(always)]
-    pub fn arm(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> Option<usize> {
-        let lasts = self.lasts(arms);
+    pub fn arm(
+        &mut self,
+        mixing: f64,
+        arms: usize,
+        waits: impl Fn(usize) -> bool,
+        stream: &mut Stream,
+    ) -> Option<usize> {
+        let lasts = self.lasts(arms, &waits);
         if lasts && let Some(index) = self.owed.pop() {
             return Some(index);
+        } else if let Some(index) = mixed_arm(mixing, arms, stream) {
+            return Some(index);
         }
-        if self.mixing.chance > 0.0 && stream.uniform() < self.mixing.at(round as f64) {
-            return Some(stream.below(arms.len()));
+        lasts.then(|| stream.below(arms)).filter(|&index| waits(index))
+    }
+
+    /// Puts `count` arms in order, from their places and keys; one that waits has no key. Arms that are owed the most first pulls
+    /// lead. Then each position goes to the largest key that is left, unless [`Self::arm`] has one.
+    pub fn rank(
+        count: usize,
+        mixing: f64,
+        arms: impl Iterator<Item = (usize, Option<f64>)>,
+        owed: impl Fn(usize) -> f64,
+        stream: &mut Stream,
+    ) -> crate::Result<Vec<usize>> {
+        let entry = |(place, key): (usize, Option<f64>)| {
+            (owed(place), key.map(|key| key.max(f64::MIN)), stream.bits(), place)
+        };
+        let mut order: Vec<_> = arms.map(entry).collect();
+        order.sort_unstable_by(|a, b| b.partial_cmp(a).expect("no key is NaN"));
+        let mut order: Vec<_> =
+            order.into_iter().map(|(_, key, _, place)| (place, key.is_none())).collect();
+        let mut opening = Self::UNOWED;
+        for position in 0..count.min(order.len()) {
+            let left = &mut order[position..];
+            if owed(left[0].0) == 0.0
+                && let Some(drawn) = opening.arm(mixing, left.len(), |index| left[index].1, stream)
+            {
+                left[..=drawn].rotate_right(1);
+                crate::interrupt::poll(drawn)?;
+            }
         }
-        lasts.then(|| stream.below(arms.len())).filter(|&index| arms[index].pulls < self.warmup)
+        Ok(order.iter().take(count).map(|&(place, _)| place).collect())
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::model::{Model, Need};
 use super::prior::Blueprint;
 use super::rows::{Rows, Shape, total};
-use crate::choose::{in_proportion, largest};
+use crate::choose::{in_proportion, largest, mixed_arm};
 use crate::error::Result;
 use crate::math::Column;
 use crate::policy::rule::Mixing;
@@ -120,18 +120,20 @@ impl Learner {
 
     /// An arm for the coming round. Only [`Self::advance`] counts that round as played.
     #[inline(always)]
-    pub fn choose(
+    pub fn choose(&mut self, context: Rows, stream: &mut Stream) -> Result<Choice> {
+        match mixed_arm(self.uniform_share(), self.scores.len(), stream) {
+            Some(arm) => Ok(Choice { arm, lesson: Some(1.0 / self.scores.len() as f64) }),
+            None => self.choose_by_rule(context, &[], stream),
+        }
+    }
+
+    #[inline(always)]
+    pub fn choose_by_rule(
         &mut self,
         context: Rows,
         offered: &[bool],
         stream: &mut Stream,
     ) -> Result<Choice> {
-        let share = self.uniform_share();
-        if share > 0.0 && stream.uniform() < share {
-            self.spread_evenly(offered);
-            let arm = in_proportion(&self.chances, stream);
-            return Ok(Choice { arm, lesson: Some(self.chances[arm]) });
-        }
         if let Rule::InverseGap(_) | Rule::Advice(_) = self.rule {
             self.weigh(context, offered)?;
             let arm = in_proportion(&self.chances, stream);

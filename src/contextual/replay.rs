@@ -47,7 +47,7 @@ pub fn replay(
     for (round, (&arm, &reward)) in arms.iter().zip(rewards).enumerate() {
         pace(steps)?;
         let context = shape.context(contexts, round);
-        let choice = learner.choose(context, &[], &mut stream)?;
+        let choice = learner.choose(context, &mut stream)?;
         if choice.arm == arm {
             kept.push(round);
             learner.advance();

@@ -134,7 +134,7 @@ impl Bandit {
             for _ in 0..left.min(stretch) {
                 runs.iter_mut().for_each(|run| run.world.next_round());
                 for run in &mut runs {
-                    run.choice = run.learner.choose(run.world.context(), &[], &mut run.stream)?;
+                    run.choice = run.learner.choose(run.world.context(), &mut run.stream)?;
                 }
                 runs.iter_mut().try_for_each(|run| run.finish_round(feedback))?;
             }

@@ -71,7 +71,12 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
         let mut stream = Stream::new(game.seed, ledger.run, Purpose::Play);
         chooser.refresh_all(&arms);
         Self {
-            opening: Opening::new(conduct, &arms, &mut stream),
+            opening: Opening::new(
+                conduct.warmup,
+                arms.len(),
+                |index| arms[index].pulls,
+                &mut stream,
+            ),
             queue: (!game.feedback.is_immediate()).then(|| Queue::new(game.feedback, ledger.round)),
             joined: vec![0; arms.len()],
             changed: Vec::new(),
@@ -93,12 +98,14 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
             while let Some(index) = items.replace(round) {
                 self.arms[index] = Arm::joining(&self.arms);
                 self.joined[index] = round;
-                self.opening.admit(index);
+                self.opening.admit(index, self.conduct.warmup);
                 self.chooser.admit(index, round);
                 self.chooser.refresh(&self.arms, index);
             }
         }
-        let opened = self.opening.arm(&self.arms, round, &mut self.stream);
+        let waits = |index: usize| self.arms[index].pulls < self.conduct.warmup;
+        let mixing = self.conduct.mixing.at(round as i64 as f64);
+        let opened = self.opening.arm(mixing, self.arms.len(), waits, &mut self.stream);
         let arm = match opened {
             Some(arm) => arm,
             None => self.chooser.choose(&self.arms, round, &mut self.stream),

@@ -34,16 +34,23 @@ impl<'a, S: Skipper> Member<'a, S> {
     /// Plays until every arm has had its first rewards.
     fn open(game: &Game, conduct: &Conduct, seat: Seat<'a>, mut skipper: S) -> Result<Self> {
         let mut run = Run::new(game, conduct, seat);
-        let mut opening = Opening::new(conduct, &run.arms, &mut run.stream);
+        let arms = run.arms.len();
+        let mut opening =
+            Opening::new(conduct.warmup, arms, |index| run.arms[index].pulls, &mut run.stream);
         let stepper = skipper.stepper();
         stepper.refresh_all(&run.arms);
         let report_every = rounds_per_report(run.arms.len()).next_power_of_two();
-        while run.ledger.rounds_left() > 0 && opening.lasts(&run.arms) {
-            let round = run.next_round();
-            let arm = match opening.arm(&run.arms, round, &mut run.stream) {
-                Some(arm) => arm,
-                None => stepper.choose(&run.arms, round, &mut run.stream),
-            };
+        loop {
+            let (round, waits) =
+                (run.next_round(), |index: usize| run.arms[index].pulls < conduct.warmup);
+            if run.ledger.rounds_left() == 0 || !opening.lasts(arms, waits) {
+                break;
+            }
+            let arm =
+                match opening.arm(conduct.mixing.at(round as f64), arms, waits, &mut run.stream) {
+                    Some(arm) => arm,
+                    None => stepper.choose(&run.arms, round, &mut run.stream),
+                };
             run.pull(
                 arm,
                 1,

@@ -2,7 +2,7 @@
 
 use super::{Agent, tickets};
 use crate::agent::chances::winning_chances;
-use crate::choose::largest;
+use crate::choose::{Opening, largest, mixed_arm};
 use crate::contextual::learner::{Choice, Rule};
 use crate::contextual::model::{Need, Observation, Outlook, Pace, paced};
 use crate::contextual::rows::Rows;
@@ -26,7 +26,7 @@ impl Agent {
     #[inline]
     pub fn select(&mut self, context: Rows, among: Option<&[usize]>) -> Result<usize> {
         let offered = self.offer(context, among)?;
-        Ok(self.choose(context, &offered)?.1)
+        Ok(self.choose(context, among, &offered)?.1)
     }
 
     /// The same as [`Self::select`] for each context in turn.
@@ -42,7 +42,7 @@ impl Agent {
         self.undoably(self.steps(contexts), check, |agent, pace| {
             let choose = |index| {
                 pace(steps)?;
-                Ok(agent.choose(shape.context(contexts, index), &offered)?.1)
+                Ok(agent.choose(shape.context(contexts, index), among, &offered)?.1)
             };
             (0..count).map(choose).collect()
         })
@@ -59,7 +59,7 @@ impl Agent {
     ) -> Result<(usize, f64)> {
         let offered = self.offer(context, among)?;
         let (chances, counted) = self.chances(context, &offered, draws, &mut paced(check))?;
-        let (place, arm) = self.choose(context, &offered)?;
+        let (place, arm) = self.choose(context, among, &offered)?;
         let chance = chances.values[place];
         // A draw can fall in a tail that the quadrature leaves out.
         Ok((
@@ -109,18 +109,20 @@ impl Agent {
                 return Err(Error::Invalid(why.into()));
             }
         }
-        let places = (0..learner.scores.len()).filter(|&place| offered.get(place) != Some(&false));
-        let mut order: Vec<_> =
-            places.map(|place| (learner.scores[place] + 0.0, stream.bits(), place)).collect();
-        order.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        let (count, share) = (count.min(order.len()), learner.uniform_share());
-        for position in 0..count {
-            if stream.uniform() < share {
-                let drawn = position + stream.below(order.len() - position);
-                order[position..=drawn].rotate_right(1);
-            }
-        }
-        let choices = order[..count].iter().map(|&(.., arm)| Choice { arm, lesson: Some(1.0) });
+        let places: Vec<usize> = among
+            .unwrap_or(self.arms())
+            .iter()
+            .map(|&arm| self.place(arm))
+            .collect::<Result<_>>()?;
+        let keyed = places.iter().map(|&place| (place, Some(self.learner.scores[place])));
+        let ranked = Opening::rank(
+            count,
+            self.learner.uniform_share(),
+            keyed,
+            |_| 0.0,
+            &mut self.state.stream,
+        )?;
+        let choices = ranked.into_iter().map(|arm| Choice { arm, lesson: Some(1.0) });
         choices.map(|choice| self.note(context, choice)).collect()
     }
 
@@ -153,8 +155,20 @@ impl Agent {
 
     /// The chosen arm's place and number.
     #[inline]
-    fn choose(&mut self, context: Rows, offered: &[bool]) -> Result<(usize, usize)> {
-        let choice = self.learner.choose(context, offered, &mut self.state.stream)?;
+    fn choose(
+        &mut self,
+        context: Rows,
+        among: Option<&[usize]>,
+        offered: &[bool],
+    ) -> Result<(usize, usize)> {
+        let arms = among.unwrap_or(&self.state.arms);
+        let choice =
+            match mixed_arm(self.learner.uniform_share(), arms.len(), &mut self.state.stream) {
+                Some(index) => {
+                    Choice { arm: self.place(arms[index])?, lesson: Some(1.0 / arms.len() as f64) }
+                }
+                None => self.learner.choose_by_rule(context, offered, &mut self.state.stream)?,
+            };
         Ok((choice.arm, self.note(context, choice)?))
     }
 
