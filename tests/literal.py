@@ -93,6 +93,9 @@ def scores(policy, rng, n, total, t, horizon):
             return -n * kl(policy, m, m.max(axis=1, keepdims=True)) + rng.gumbel(size=shape)
         case "EpsilonGreedy":
             return m
+        case "ChapelleLiUCB":
+            return np.where(n > 0, m + np.sqrt(m * np.log(t) / n) + np.log(t) / n, np.inf)
+    raise NotImplementedError(f"{policy} has no literal formula")
 
 
 def chances(policy, credit, t, horizon):
@@ -132,7 +135,7 @@ def rewards_of(bandit, rng, arm, t):
 
 
 def first_pulls(policy):
-    if policy.name in ("BetaTS", "Exp3", "TsallisINF") or getattr(policy, "prior", None):
+    if policy.name in ("Exp3", "TsallisINF", "ChapelleLiUCB") or getattr(policy, "prior", None):
         return 0
     return 2 if policy.name == "EpsilonTS" and policy.family == "exponential" else 1
 

@@ -1,5 +1,6 @@
 """The plain engine against each policy's printed formula, and against exact laws."""
 
+import re
 from collections import Counter
 from functools import cache
 
@@ -19,6 +20,8 @@ from distributions import (
 from scipy import stats
 
 import motslab as ml
+from motslab import _core
+from motslab.reproduce.delay import ChapelleLiUCB
 
 CHECKPOINTS = [2, 10, 30, 80]
 
@@ -36,12 +39,17 @@ def both(bandit, policy, checkpoints=CHECKPOINTS, score=literal.scores, **late):
 
 
 ON_TABLES = [(cases.TABLE, policy) for policy in (*cases.ADVERSARIAL, ml.BetaTS(), ml.UCB())]
-ADVERSARIAL = [(cases.BERNOULLI, policy) for policy in cases.ADVERSARIAL]
+ON_CLICKS = [(cases.BERNOULLI, policy) for policy in (*cases.ADVERSARIAL, ChapelleLiUCB())]
+CASES = cases.EVERY_POLICY + ON_CLICKS + ON_TABLES
 
 
-@pytest.mark.parametrize(
-    ("bandit", "policy"), cases.EVERY_POLICY + ADVERSARIAL + ON_TABLES, ids=cases.name
-)
+def test_every_policy_of_the_core_has_a_case():
+    with pytest.raises(ValueError, match="expected one of") as refusal:
+        _core.Policy('{"name": "?"}')
+    assert set(re.findall(r"`(\w+)`", str(refusal.value))) == {policy.name for _, policy in CASES}
+
+
+@pytest.mark.parametrize(("bandit", "policy"), CASES, ids=cases.name)
 def test_plain_engine_follows_the_formula(bandit, policy):
     assert_alike(*both(bandit, policy))
 
