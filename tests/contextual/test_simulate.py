@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import cases
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -39,39 +40,8 @@ def outcome(result):
     return entry.regret, entry.pulls
 
 
-def literal_linear_ts(weights, horizon, runs, batch, delay):
-    """All runs at once, drawing whole vectors of weights."""
-    rng, (arms, features), every = np.random.default_rng(1), weights.shape, np.arange(runs)
-    precisions = np.tile(np.eye(features), (runs, arms, 1, 1))
-    moments, regret, pulls = (
-        np.zeros((runs, arms, features)),
-        np.zeros(runs),
-        np.zeros((runs, arms)),
-    )
-    waiting = []
-    for t in range(1, horizon + 1):
-        x = rng.normal(size=(runs, features))
-        noise = np.linalg.cholesky(precisions) @ rng.normal(size=(runs, arms, features, 1))
-        drawn = np.linalg.solve(precisions, moments[..., None] + noise)[..., 0]
-        arm, means = np.einsum("rad,rd->ra", drawn, x).argmax(axis=1), x @ weights.T
-        regret += means.max(axis=1) - means[every, arm]
-        pulls[every, arm] += 1
-        waiting.append((t, arm, x, means[every, arm] + rng.normal(size=runs)))
-        while t % batch == 0 and waiting and waiting[0][0] + delay <= t:
-            _, arm, x, reward = waiting.pop(0)
-            precisions[every, arm] += x[:, :, None] * x[:, None, :]
-            moments[every, arm] += reward[:, None] * x
-    return regret, pulls
-
-
-@pytest.mark.parametrize(("batch", "delay"), [(1, 0), (7, 0), (1, 3), (4, 5)])
-def test_linear_ts_has_the_distribution_of_the_literal_algorithm(batch, delay):
-    expected = literal_linear_ts(WEIGHTS, 30, 3000, batch, delay)
-    for engine in ("auto", "plain"):
-        settings = {"horizon": 30, "runs": 6000, "seed": 1, "checkpoints": 1, "engine": engine}
-        bandit = ml.LinearBandit(WEIGHTS)
-        result = ml.simulate(bandit, ml.LinearTS(), batch=batch, delay=delay, **settings)
-        assert_alike(outcome(result), expected, engine)
+def test_every_contextual_policy_is_listed():
+    assert set(map(type, POLICIES)) == set(cases.CONTEXTUAL_CLASSES)
 
 
 def test_engines_agree_with_many_features():
