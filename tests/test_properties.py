@@ -1,11 +1,13 @@
 """Extreme and malformed input ends in a right result or a clear error."""
 
-import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Hashable
+from functools import partial
 
 import cases
 import numpy as np
@@ -23,7 +25,6 @@ seeded = settings(
     max_examples=400,
     suppress_health_check=list(HealthCheck),
 )
-refused = contextlib.suppress(ValueError, TypeError, KeyError)
 
 EDGES = [
     0.0,
@@ -42,53 +43,177 @@ EDGES = [
     1e15,
 ]
 NUMBERS = st.sampled_from(EDGES) | st.floats(0, 1) | st.floats(-10, 10)
-JUNK = st.sampled_from(
-    [None, True, "", "1", [], [[]], {}, -1, 2**64, 10**400, np.nan, np.inf, 1j, [0.5, None]]
+JUNK = [None, True, "", "1", [], [[]], {}, -1, 2**63, 10**400, np.nan, np.inf, 1j, [0.5, None]]
+FAMILIES = ["gaussian", "bernoulli", "poisson", "exponential"]
+#: The rewards that each family allows.
+SUPPORTS = dict(
+    zip(
+        FAMILIES,
+        [(-np.inf, np.inf), (0, 1), (0, np.inf), (sys.float_info.min, np.inf)],
+        strict=True,
+    )
 )
-ANYTHING = NUMBERS | JUNK | st.lists(NUMBERS, max_size=3)
-FAMILIES = st.sampled_from([None, "gaussian", "bernoulli", "poisson", "exponential"])
-CLASSES = sorted(
-    {type(policy) for _, policy in cases.EVERY_POLICY} | {ml.Exp3, ml.TsallisINF}, key=str
-)
+
+
+def between(least, most):
+    return lambda value: type(value) in (int, float) and least <= value <= most
+
+
+def whole(least, most=2**63 - 1):
+    return lambda value: between(least, most)(value) and value == int(value)
+
+
+def optional(allows):
+    return lambda value: value is None or allows(value)
+
+
+def listed(allows, lengths=range(1, 9)):
+    return lambda value: type(value) is list and len(value) in lengths and all(map(allows, value))
+
+
+def truth_or(allows):
+    """In an array or as a reward, a truth value counts as a number."""
+    return lambda value: allows(int(value) if type(value) is bool else value)
+
+
+finite, positive, chance = between(-1e100, 1e100), between(1e-100, 1e100), between(0, 1)
+
+
+def scale(value):
+    return between(0, 0)(value) or positive(value)
+
+
+def flag(value):
+    return type(value) is bool
+
+
+def outcome(call, allowed, cause=None):
+    """What an allowed call returns. Any other must be refused, and gives None."""
+    if allowed:
+        return call()
+    with pytest.raises((ValueError, TypeError, KeyError), match=cause):
+        call()
+    return None
+
+
+#: What each constant may be, by its name or by its class and name.
+CONSTANTS = {
+    "alpha": positive,
+    "rho": between(1e-100, 1),
+    "sigma": optional(scale),
+    "family": optional(FAMILIES.__contains__),
+    "mix": chance,
+    "epsilon": chance,
+    "decay": optional(positive),
+    "gamma": optional(between(1e-100, 1)),
+    "reshape": positive,
+    **dict.fromkeys(["optimistic", "plus", "plus_plus", "anytime"], flag),
+    (ml.EpsilonTS, "epsilon"): optional(chance),
+    (ml.BetaTS, "reshape"): between(1e-6, 1e6),
+    (ml.BetaTS, "prior"): listed(between(1e-6, 1e15), [2]),
+    (ml.GaussianTS, "prior"): optional(
+        lambda pair: listed(finite, [2])(pair) and positive(pair[1])
+    ),
+}
+PAIRS = list(map(list, itertools.product(EDGES, repeat=2)))
+CANDIDATES = [*EDGES, *JUNK, False, *FAMILIES, *PAIRS]
+
+
+def range_of(kind, name):
+    return CONSTANTS.get((kind, name)) or CONSTANTS[name]
+
+
+@pytest.mark.parametrize("kind", cases.CLASSES)
+def test_each_constant_takes_its_range_and_nothing_else(kind):
+    outcome(partial(kind, unheard_of=1), False, "unheard_of")
+    for name, value in itertools.product(kind().constants, CANDIDATES):
+        if policy := outcome(partial(kind, **{name: value}), range_of(kind, name)(value), name):
+            assert np.array_equal(policy.constants[name], value)
+
+
+def numbers(allows):
+    return st.sampled_from(list(filter(allows, EDGES))) | NUMBERS.filter(allows)
 
 
 @st.composite
 def policies(draw):
-    kind = draw(st.sampled_from(CLASSES))
-    policy = kind()
-    for field in dataclasses.fields(kind):
-        choices = {"family": FAMILIES, "prior": st.tuples(NUMBERS, NUMBERS)}.get(
-            field.name, NUMBERS
-        )
-        with refused:
-            policy = dataclasses.replace(
-                policy,
-                **{field.name: draw(st.booleans() if field.type == "bool" else choices | JUNK)},
-            )
+    policy = draw(st.sampled_from(cases.CLASSES))()
+    for name in policy.constants:
+        allows = range_of(type(policy), name)
+        values = st.sampled_from(list(filter(allows, CANDIDATES)))
+        if draw(st.booleans()):
+            value = draw(values | numbers(allows) if allows(0.5) else values)
+            policy = dataclasses.replace(policy, **{name: value})
     return policy
 
 
 @st.composite
 def bandits(draw):
-    means = draw(st.lists(NUMBERS, min_size=1, max_size=5)) * draw(st.sampled_from([1, 1, 20]))
-    makers = [
-        lambda: ml.GaussianBandit(means, draw(NUMBERS)),
-        *(
-            lambda kind=kind: kind(means)
-            for kind in (ml.BernoulliBandit, ml.PoissonBandit, ml.ExponentialBandit)
-        ),
-        lambda: ml.DiscreteBandit([means, means[:2]]),
-        lambda: ml.TableBandit([means, means[::-1]] * 200),
-        lambda: ml.RetiringBandit(
-            len(means), rate=draw(NUMBERS), prior=(draw(NUMBERS), draw(NUMBERS))
-        ),
-    ]
-    with refused:
-        return draw(st.sampled_from(makers))()
-    return cases.BERNOULLI
+    """A bandit, with the family, the scale and the range of its rewards."""
+
+    def means(allows):
+        some = draw(st.lists(numbers(allows), min_size=1, max_size=5))
+        return some * draw(st.sampled_from([1, 1, 20]))
+
+    match draw(st.sampled_from([*FAMILIES, "discrete", "table", "retiring"])):
+        case "gaussian":
+            sigma = draw(numbers(scale))
+            return ml.GaussianBandit(means(finite), sigma), "gaussian", sigma, SUPPORTS["gaussian"]
+        case "bernoulli":
+            return ml.BernoulliBandit(means(chance)), "bernoulli", 0.5, (0, 1)
+        case "poisson":
+            return ml.PoissonBandit(means(between(0, 1e9))), "poisson", None, SUPPORTS["poisson"]
+        case "exponential":
+            return (
+                ml.ExponentialBandit(means(positive)),
+                "exponential",
+                None,
+                SUPPORTS["exponential"],
+            )
+        case "retiring":
+            rate, prior = draw(numbers(chance)), [draw(numbers(between(1e-6, 1e15))) for _ in "ab"]
+            bandit = ml.RetiringBandit(len(means(chance)), rate=rate, prior=prior)
+            return bandit, "bernoulli", 0.5, (0, 1)
+        case "discrete":
+            row = means(finite)
+            bandit = ml.DiscreteBandit([row, row[:2]])
+        case "table":
+            row = means(finite)
+            bandit = ml.TableBandit([row, row[::-1]] * 200)
+    if all(map(chance, row)):
+        return bandit, "bernoulli", 0.5, (min(row), max(row))
+    return bandit, "gaussian", (max(row) - min(row)) / 2, (min(row), max(row))
 
 
-@settings(seeded, max_examples=2500)
+def support_of(policy, family):
+    if "family" in policy.constants:
+        return SUPPORTS.get(policy.family or family, SUPPORTS["gaussian"])
+    return SUPPORTS["gaussian" if type(policy) in map(type, cases.SUB_GAUSSIAN) else "bernoulli"]
+
+
+def faults(policy, family, sigma, rewards):
+    """Words from each message with which the policy may be refused; none if it must play."""
+    given, (least, most) = policy.constants, support_of(policy, family)
+    family = (policy.family or family) if "family" in given else "gaussian"
+    sigma = sigma if given.get("sigma") is None else policy.sigma
+    if not all(least <= reward <= most for reward in rewards):
+        yield "needs rewards|missing must be"
+    if family is None:
+        yield "family cannot be known"
+    elif family != "gaussian":
+        if policy.sigma is not None:
+            yield "sigma has no meaning"
+    elif "sigma" in given:
+        if sigma is None:
+            yield "sigma cannot be known"
+            return
+        if not (positive if "family" in given else scale)(sigma):
+            yield "sigma must be"
+        if given.get("prior") and not positive((ratio := sigma / policy.prior[1]) * ratio):
+            yield "prior's standard deviation"
+
+
+@settings(seeded, max_examples=1500)
 @given(
     bandits(),
     policies(),
@@ -96,63 +221,115 @@ def bandits(draw):
     st.sampled_from([1, 1, 3, 10**9]),
     st.sampled_from([0, 0, 5]),
 )
-def test_extreme_simulations(bandit, policy, horizon, batch, delay):
-    try:
-        (entry,) = ml.simulate(
-            bandit, policy, horizon=horizon, runs=1, seed=0, batch=batch, delay=delay
-        ).values()
-    except ValueError:
-        return
-    assert entry.pulls.sum() == horizon
-    assert np.isfinite(entry.regret).all()
-    if hasattr(bandit, "means"):
-        gaps = bandit.means.max() - bandit.means
-        assert entry.regret[0, -1] == pytest.approx(
-            entry.pulls[0] @ gaps, abs=1e-12 * horizon * abs(bandit.means).max()
-        )
+def test_extreme_simulations(setting, policy, horizon, batch, delay):
+    bandit, causes = setting[0], list(faults(policy, *setting[1:]))
+    if isinstance(bandit, ml.TableBandit) and horizon > 400:
+        causes.append("table's 400 rounds")
+    call = partial(ml.simulate, horizon=horizon, runs=1, seed=0, batch=batch, delay=delay)
+    if result := outcome(partial(call, bandit, policy), not causes, "|".join(causes)):
+        (entry,) = result.values()
+        assert entry.pulls.sum() == horizon
+        assert np.isfinite(entry.regret).all()
+        if hasattr(bandit, "means"):
+            gaps = bandit.means.max() - bandit.means
+            assert entry.regret[0, -1] == pytest.approx(
+                entry.pulls[0] @ gaps, abs=1e-12 * horizon * abs(bandit.means).max()
+            )
 
 
-@seeded
-@given(
-    st.sampled_from(
-        [
-            "horizon",
-            "runs",
-            "seed",
-            "checkpoints",
-            "batch",
-            "delay",
-            "engine",
-            "threads",
-            "executor",
-            "progress",
-        ]
+ARGUMENTS = {
+    "horizon": whole(1),
+    "runs": optional(whole(1)),
+    "seed": optional(whole(0, 2**128 - 1)),
+    "checkpoints": lambda value: (
+        optional(whole(1))(value) or listed(whole(1, 9), range(3))(value) or value == {}
     ),
-    JUNK | st.lists(JUNK, max_size=2) | st.floats(-3, 9),
-)
-def test_junk_arguments(name, value):
-    with refused:
-        assert ml.simulate(cases.GAUSSIAN, ml.UCB(), **{"horizon": 9, name: value}).horizon <= 9
+    "batch": optional(whole(1)),
+    "delay": optional(whole(0)),
+    "engine": ["auto", "plain"].__contains__,
+    "threads": optional(whole(1)),
+    "executor": lambda value: value is None,
+    "progress": optional(flag),
+}
 
 
-@seeded
-@given(
-    st.sampled_from(
-        [
-            ml.GaussianBandit,
-            ml.DiscreteBandit,
-            ml.TableBandit,
-            ml.clipped_normal,
-            ml.minimax_lower_bound,
-            ml.mots_setting,
-            ml.CustomBandit,
-        ]
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_junk_arguments(name):
+    values = [*JUNK, -3.0, -0.0, 0, 0.5, 1, 2.0, 8.5, 9.0, 10, "plain", "lanes"]
+    for value in values + [[value] for value in values] + [[2, value] for value in values]:
+        given = {"horizon": 9, name: value}
+        call = partial(ml.simulate, cases.GAUSSIAN, ml.UCB(), **given)
+        if result := outcome(call, ARGUMENTS[name](value), name):
+            (entry,) = result.values()
+            assert len(entry.pulls) == (given.get("runs") or 100)
+            assert (entry.pulls.sum(axis=1) == given["horizon"]).all()
+
+
+def array_of(allows, lengths=range(1, 9)):
+    return listed(truth_or(allows), lengths)
+
+
+def broadcast(allows):
+    """For an argument that is broadcast against single numbers."""
+    return lambda value: (
+        truth_or(allows)(value) or array_of(allows, range(9))(value) or value in ([[]], [[[]]])
+    )
+
+
+def never(value):
+    return False
+
+
+def reward(rng, arm):
+    return 0.0
+
+
+#: A function, good arguments, and what each of them may be, of the values that the test tries.
+FUNCTIONS = [
+    (
+        ml.GaussianBandit,
+        {"means": [0, 1], "sigma": 1},
+        [array_of(finite), lambda value: truth_or(scale)(value) or array_of(scale, [1, 2])(value)],
     ),
-    st.lists(ANYTHING, min_size=1, max_size=3),
-)
-def test_junk_in_other_calls(function, arguments):
-    with refused:
-        assert not np.isnan(getattr(made := function(*arguments), "arms", made)).any()
+    (ml.BernoulliBandit, {"means": [0, 1]}, [array_of(chance)]),
+    (ml.PoissonBandit, {"means": [0, 1]}, [array_of(between(0, 1e9))]),
+    (ml.ExponentialBandit, {"means": [1, 2]}, [array_of(positive)]),
+    (ml.DiscreteBandit, {"values": [0, 1], "weights": [[1, 2]]}, [array_of(finite, [2]), never]),
+    (ml.TableBandit, {"rewards": [[0, 1]]}, [never]),
+    (
+        partial(ml.RetiringBandit, 2),
+        {"rate": 0.5, "prior": [1, 1], "every": 1},
+        [chance, array_of(between(1e-6, 1e15), [2]), whole(1)],
+    ),
+    (
+        ml.CustomBandit,
+        {"sample": reward, "means": [0, 1], "sigma": 1},
+        [never, array_of(finite), optional(scale)],
+    ),
+    (
+        ml.clipped_normal,
+        {"mean": 0, "deviation": 1, "cap": 1},
+        [broadcast(between(*ends)) for ends in [(-1e308, 1e308), (0, 1e308)]]
+        + [broadcast(lambda value: between(-1e308, 1e308)(value) or value == np.inf)],
+    ),
+    (
+        ml.minimax_lower_bound,
+        {"arms": 2, "horizon": 9, "sigma": 1},
+        [whole(1), whole(1), between(0, 1e308)],
+    ),
+    (ml.mots_setting, {"number": 1}, [whole(1, 3)]),
+]
+
+
+@pytest.mark.parametrize(("function", "good", "ranges"), FUNCTIONS)
+def test_junk_in_other_calls(function, good, ranges):
+    values = [*EDGES, *JUNK]
+    values += [[value] for value in values] + [[1, value] for value in values]
+    for name, allows in zip(good, ranges, strict=True):
+        for value, allowed in [(good[name], True), *((value, allows(value)) for value in values)]:
+            made = outcome(partial(function, **good | {name: value}), allowed)
+            if allowed:
+                assert np.isfinite(getattr(made, "arms", made)).all()
 
 
 def assert_usable(agent):
@@ -168,8 +345,8 @@ CALLS = st.tuples(
         ["update"] * 6
         + ["select", "decide", "rank", "select_many", "add_arm", "remove_arm", "warm_start"]
     ),
-    st.integers(0, 3) | st.integers(0, 2) | JUNK,
-    NUMBERS | NUMBERS | JUNK,
+    st.integers(0, 3) | st.integers(0, 2) | st.sampled_from(JUNK),
+    NUMBERS | NUMBERS | st.sampled_from(JUNK),
     st.sampled_from([1, 2, 10**4, 10**13]),
 )
 
@@ -177,25 +354,39 @@ CALLS = st.tuples(
 @settings(seeded, max_examples=800)
 @given(policies(), st.sampled_from([None, 0.0, 1.0]), st.lists(CALLS, max_size=20))
 def test_any_sequence_of_live_calls(policy, missing, calls):
-    try:
-        agent = policy.start(3, horizon=10, seed=0, missing=missing)
-    except ValueError:
+    causes = list(faults(policy, None, None, [] if missing is None else [missing]))
+    start = partial(policy.start, 3, horizon=10, seed=0, missing=missing)
+    if (agent := outcome(start, not causes, "|".join(causes))) is None:
         return
+    known, offered = [0, 1, 2], [0, 1, 2]
+
+    def fits(reward):
+        return finite(reward) and between(*support_of(policy, None))(reward)
+
     for name, arm, reward, count in calls:
+        total = reward * count if isinstance(reward, float) else reward
+        arguments, allowed = {
+            "update": ((arm, reward), arm in known and truth_or(fits)(reward)),
+            "select": (([arm, 1],), arm != 1 and arm in offered and 1 in offered),
+            "decide": ((), True),
+            "rank": ((arm,), whole(1)(arm)),
+            "select_many": ((arm,), whole(0)(arm)),
+            "add_arm": ((arm,), type(arm) in (int, bool, str) and arm not in offered),
+            "remove_arm": ((arm,), arm in offered and len(offered) > 1),
+            "warm_start": (
+                ({arm if isinstance(arm, Hashable) else (): (count, total)},),
+                arm in known and truth_or(between(-1e308, 1e308))(total) and fits(total / count),
+            ),
+        }[name]
         before = agent._saved()
-        try:
-            if name == "warm_start":
-                agent.warm_start(
-                    {arm: (count, reward * count if isinstance(reward, float) else reward)}
-                )
-            else:
-                getattr(agent, name)(
-                    *{"update": (arm, reward), "select": ([arm, 1],), "decide": ()}.get(
-                        name, (arm,)
-                    )
-                )
-        except (ValueError, TypeError, KeyError):
+        outcome(partial(getattr(agent, name), *arguments), allowed)
+        if not allowed:
             assert agent._saved() == before
+        elif name == "add_arm":
+            known, offered = [*known, arm], [*offered, arm]
+        elif name == "remove_arm":
+            offered.remove(arm)
+    assert set(agent.arms) == set(offered)
     assert_usable(agent)
     assert ml.Agent(*agent._saved())._saved() == agent._saved()
 
@@ -223,6 +414,12 @@ READERS = {
 }
 
 
+def contents(loaded):
+    if isinstance(loaded, ml.Agent):
+        return loaded._saved()
+    return [case.result for case in loaded.cases] if isinstance(loaded, ml.StudyResult) else loaded
+
+
 @seeded
 @given(
     name=st.sampled_from(list(READERS)),
@@ -233,9 +430,15 @@ READERS = {
 def test_damaged_bytes(saved, name, place, cut, insert):
     content = (saved / name).read_bytes()
     start = int(place * len(content))
-    (saved / "damaged").write_bytes(content[:start] + insert + content[start + cut :])
-    with contextlib.suppress(ValueError):
-        assert repr(READERS[name](saved / "damaged")) == repr(READERS[name](saved / name))
+    damaged = content[:start] + insert + content[start + cut :]
+    (saved / "damaged").write_bytes(damaged)
+    try:
+        loaded = READERS[name](saved / "damaged")
+    except ValueError as error:
+        assert damaged != content and "damaged is not a readable motslab" in str(error)
+    else:
+        # Some bytes, such as an archive's dates, carry nothing.
+        assert contents(loaded) == contents(READERS[name](saved / name))
 
 
 def with_one_value_replaced(tree, draw):
