@@ -68,7 +68,7 @@ class Trace:
         """Each arm's scores as dots under its cap, with the winning scores ringed."""
         from motslab.plots import scores
 
-        return scores.traced(self, ax)
+        return scores.traced(self.arms, self.scores, self.caps, repr(self.policy), ax)
 
 
 def trace(bandit: Bandit, policy: Policy, *, horizon: int, seed: int | None = None) -> Trace:

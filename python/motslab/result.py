@@ -12,6 +12,7 @@ from motslab import _core, _text
 from motslab._checks import Floats, Integers
 from motslab._files import FilePath
 from motslab.bandits import Bandit
+from motslab.bounds import lai_robbins_constant
 from motslab.intervals import Estimate, estimate
 from motslab.policies.base import Policy
 from motslab.table import Table, html_text
@@ -115,6 +116,9 @@ class Result(Mapping[Any, PolicyResult]):
     def __len__(self) -> int:
         return len(self._entries)
 
+    def _each(self, output: str) -> dict[str, Any]:
+        return {label: getattr(entry, output) for label, entry in self.items()}
+
     def summary(self) -> Table:
         """Regret at the horizon: its mean, the mean's 95% interval (low, high), and quantiles."""
         return Table.of_rows({"policy": label, **entry._summary()} for label, entry in self.items())
@@ -159,19 +163,20 @@ class Result(Mapping[Any, PolicyResult]):
         """
         from motslab.plots import regret
 
-        return regret.curves(self, ax, band, xscale, yscale, lower_bound)
+        constant = lai_robbins_constant(self.bandit) if lower_bound else None
+        return regret.curves(self.rounds, self._each("regret"), constant, ax, band, xscale, yscale)
 
     def plot_distribution(self, ax: Axes | None = None) -> Axes:
         """The share of runs whose final regret is at most each value."""
         from motslab.plots import regret
 
-        return regret.distribution(self, ax)
+        return regret.distribution(self._each("regret"), ax)
 
     def plot_pulls(self, ax: Axes | None = None) -> Axes:
         """Mean pulls of each arm."""
         from motslab.plots import regret
 
-        return regret.pulls(self, ax)
+        return regret.pulls(self._each("pulls"), ax)
 
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_result`."""

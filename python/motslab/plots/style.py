@@ -39,6 +39,14 @@ def next_line(ax: Axes, *, marked: bool = False) -> dict[str, Any]:
     return {**style, **marker, "linewidth": 1.7}
 
 
+def curve(ax: Axes, label: str, x: Any, mean: Any, *band: Any, marked: bool = True) -> None:
+    """The next line, over the `band` between its low and high ends, if they are given."""
+    line = next_line(ax, marked=marked)
+    ax.plot(x, mean, label=literal(label), **line)
+    if band:
+        ax.fill_between(x, *band, color=line["color"], alpha=0.2, linewidth=0)
+
+
 def literal(text: object) -> str:
     """Users' text, kept from Matplotlib's maths parser."""
     return str(text).replace("$", r"\$")

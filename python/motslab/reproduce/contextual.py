@@ -83,10 +83,7 @@ def exponent(horizons: list[int], regrets: Floats) -> Estimate:
 def draw(ax: Axes, x: list[int] | list[float], found: StudyResult, title: str, xlabel: str) -> None:
     for label in LABELS:
         mean, low, high = mean_interval(final_regrets(found, label))
-        line = style.next_line(style.axes(ax), marked=True)
-        ax.plot(x, mean, label=label, **line)
-        floor = np.maximum(low, mean / 10)
-        ax.fill_between(x, floor, high, color=line["color"], alpha=0.2, linewidth=0)
+        style.curve(style.axes(ax), label, x, mean, np.maximum(low, mean / 10), high)
     style.finish(ax, xlabel, "Mean regret", "log", "log").set_title(title)
 
 

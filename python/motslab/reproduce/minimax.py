@@ -67,11 +67,7 @@ def reproduce(options: Options) -> Report:
         ]
         worst = Table.of_rows(max(gaps, key=lambda row: row["mean"]) for gaps in own)
         for ax, x, curve in ((by_arms, "arms", worst), (by_gap, "gap", Table.of_rows(own[-1]))):
-            line = style.next_line(style.axes(ax), marked=True)
-            ax.plot(curve[x], curve["mean"], label=label, **line)
-            ax.fill_between(
-                curve[x], curve["low"], curve["high"], color=line["color"], alpha=0.2, linewidth=0
-            )
+            style.curve(style.axes(ax), label, *curve.select(x, "mean", "low", "high").values())
         table[label] = worst["mean"]
         at_edge += [
             f"{label} at K={row['arms']}"

@@ -18,8 +18,9 @@ from motslab._experiment import Arrays, Experiment, Piece, Policies, labelled
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
 from motslab.result import Result
+from motslab.study.cases import SUMMARY_COLUMNS, Case
 from motslab.study.files import NO_RUNS, PLAN_FILE, save_plan
-from motslab.study.findings import RESULTS_FILE, SUMMARY_COLUMNS, Case, StudyResult
+from motslab.study.findings import RESULTS_FILE, StudyResult
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

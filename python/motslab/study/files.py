@@ -11,7 +11,8 @@ from motslab import _checks, _result_file
 from motslab._files import FilePath, read_archive, reading, write_archive
 from motslab._result_file import Arrays
 from motslab.bandits import Bandit
-from motslab.study.findings import RESULTS_FILE, Case, StudyResult
+from motslab.study.cases import Case
+from motslab.study.findings import RESULTS_FILE, StudyResult
 
 #: Version 1 held a copy of the bandit in each case.
 VERSION = 2

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
-from motslab import _checks, _text
+from motslab import _checks
 from motslab._files import FilePath
 from motslab.policies.base import Policy
 from motslab.result import Result
+from motslab.study.cases import Case, swept
 from motslab.table import Table
 
 if TYPE_CHECKING:
@@ -16,31 +17,6 @@ if TYPE_CHECKING:
 
 RESULTS_FILE = "results.npz"
 PARTIAL_NOTE = "This study is partial: it shows only the runs that were stored."
-SUMMARY_COLUMNS = ("policy", "runs", "mean", "low", "high", "q05", "q25", "median", "q75", "q95")
-
-
-class Case(NamedTuple):
-    """One bandit at one horizon and feedback rule."""
-
-    #: What tells its bandit from the study's others.
-    bandit_values: dict[str, Any]
-    result: Result
-
-    @property
-    def values(self) -> dict[str, Any]:
-        timing = {name: getattr(self.result, name) for name in ("horizon", "batch", "delay")}
-        return self.bandit_values | timing
-
-    def constants(self, policy: Policy) -> dict[str, Any]:
-        """A policy's constants as cells, under names that no other column has."""
-        taken = (*self.values, *SUMMARY_COLUMNS)
-        return {
-            f"policy {name}" if name in taken else name: (
-                value if isinstance(value, str | int | float) else _text.constant(value)
-            )
-            for name, value in policy.constants.items()
-            if value is not None
-        }
 
 
 class StudyResult:
@@ -133,7 +109,8 @@ class StudyResult:
         """
         from motslab.plots import sweeps
 
-        return sweeps.against(self, x, ax, per, xscale, yscale, bound)
+        others = [name for name in self.varying() if name != x]
+        return sweeps.against(x, *swept(self.cases, x, others, per, bound), ax, xscale, yscale)
 
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_study`."""
