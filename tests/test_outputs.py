@@ -15,7 +15,7 @@ from matplotlib import pyplot
 
 import motslab as ml
 from motslab import cli
-from motslab._progress import ProgressBar
+from motslab.simulation.progress import ProgressBar
 
 MOTS = ("reproduce", "mots", "--runs=2", "--horizon=200")
 STUDY = """horizon = 100

@@ -16,7 +16,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import motslab as ml
-from motslab import _agent_file, _files
+from motslab import _files
+from motslab.live import file as _agent_file
 
 seeded = settings(
     derandomize=True,

@@ -3,10 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from motslab._agent_file import load_agent
 from motslab._core import __version__
 from motslab._result_file import load_result
-from motslab.agent import Agent, Decision
+from motslab.agent import load_agent
 from motslab.bandits import (
     Bandit,
     BernoulliBandit,
@@ -24,6 +23,8 @@ from motslab.custom.bandit import CustomBandit
 from motslab.custom.laws import beta, law, normal, point
 from motslab.custom.policies import policy, rule
 from motslab.intervals import Estimate
+from motslab.live.agent import Agent
+from motslab.live.base import Decision
 from motslab.policies.base import Policy
 from motslab.policies.index import IMED, KLUCB, MOSS, UCB, AdaUCB, EpsilonGreedy
 from motslab.policies.thompson import MOTS, MOTSJ, BetaTS, EpsilonTS, ExpTS, GaussianTS

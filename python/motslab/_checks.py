@@ -9,13 +9,14 @@ import os
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Family = Literal["gaussian", "bernoulli", "poisson", "exponential"]
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.bool_})
 _MASKLESS = _PLAIN_NUMBERS | {str, np.str_, np.ndarray}
@@ -79,6 +80,10 @@ def choice(name: str, value: Any, allowed: Iterable[str]) -> str:
         hint = nearest(shown(value), names)
         raise ValueError(f"{name} must be one of {listed}, got {shown(value)}{hint}")
     return str(value)
+
+
+def family(name: str, value: Any) -> str:
+    return choice(name, value, get_args(Family))
 
 
 def seed_or_fresh(seed: Any) -> int:

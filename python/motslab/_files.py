@@ -1,7 +1,6 @@
 """Writing a file whole or not at all, and archives of arrays that hold no code."""
 
 import errno
-import importlib
 import io
 import json
 import os
@@ -152,8 +151,6 @@ def check_format(header: Any, kind: str, newest: int) -> None:
 @contextmanager
 def reading(path: FilePath, kind: str) -> Iterator[IO[bytes]]:
     """Opens `path`, and reports whatever then goes wrong as a fault of that file."""
-    # A file can name the contextual classes, which must be loaded to be found.
-    importlib.import_module("motslab.contextual")
     with Path(path).open("rb") as file:
         try:
             yield file

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from motslab import _checks
 from motslab._files import FilePath, read_archive, reading, write_archive
 from motslab.bandits import Bandit
-from motslab.policies.base import described
+from motslab.catalogue import all_bandits, described
 from motslab.result import PolicyResult, Result
 
 VERSION = 1
@@ -48,7 +48,7 @@ def pack_bandit(bandit: Bandit, prefix: str, arrays: Arrays) -> dict[str, Any]:
 
 
 def unpack_bandit(saved: dict[str, Any], prefix: str, arrays: Arrays) -> Bandit:
-    kind = Bandit._named[_checks.choice("the bandit's name", saved["name"], Bandit._named)]
+    kind = all_bandits()[_checks.choice("the bandit's name", saved["name"], all_bandits())]
     return kind._restore({key: arrays[prefix + key] for key in saved["arrays"]} | saved["state"])
 
 

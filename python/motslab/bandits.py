@@ -16,15 +16,12 @@ from motslab._checks import Floats
 class Bandit:
     """An immutable set of arms with their rewards."""
 
-    #: The built-in classes by name, for files.
-    _named: ClassVar[dict[str, type[Bandit]]] = {}
-    _saved_as: ClassVar[str]
     _native: Any
 
-    def __init_subclass__(cls) -> None:
-        if cls.__module__.startswith("motslab.") and not cls.__name__.startswith("_"):
-            Bandit._named[cls.__name__] = cls
-            cls._saved_as = cls.__name__
+    @property
+    def _saved_as(self) -> str:
+        """The name of the built-in class, which a user may have extended."""
+        return next(c.__name__ for c in type(self).__mro__ if c.__module__.startswith("motslab."))
 
     def _keep(self, native: Any, **state: Any) -> None:
         """Sets the attributes. `state` is arrays and JSON data, from which `_restore` rebuilds."""

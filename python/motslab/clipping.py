@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from motslab import _checks, _core
 from motslab._calls import Calls
 from motslab._checks import Floats, Integers
-from motslab._experiment import Experiment
 from motslab.bandits import Bandit
 from motslab.policies.base import Policy
+from motslab.simulation.experiment import Experiment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import motslab as ml
-from motslab._experiment import Piece
+from motslab.simulation.experiment import Piece
 
 BANDIT = ml.GaussianBandit([1, 0])
 HEADER = """

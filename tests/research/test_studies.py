@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 
 import motslab as ml
-from motslab._experiment import Piece
+from motslab.simulation.experiment import Piece
 from motslab.study.toml_file import read_study
 
 POLICIES = [*ml.grid(ml.MOTS, alpha=[1, 4]), ml.UCB()]

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from motslab import _checks
-from motslab.agent import Agent
+from motslab.catalogue import ARM_POLICIES
 from motslab.cli.reward_table import ROLES, Totals, read_totals
-from motslab.policies.base import Policy
+from motslab.live.agent import Agent
 from motslab.table import Table
 
 
@@ -37,7 +37,7 @@ def _shares(agent: Agent, totals: dict[str, Totals]) -> list[float]:
 
 
 def main(options: Namespace) -> Iterator[str]:
-    kind = Policy._named[_checks.choice("--policy", options.policy, Policy._named)]
+    kind = ARM_POLICIES[_checks.choice("--policy", options.policy, ARM_POLICIES)]
     policy = kind(**dict(map(_constant, options.set)))
     totals = read_totals(options.file, {role: getattr(options, role) for role in ROLES})
     agent = policy.start(list(totals), horizon=options.horizon)

@@ -6,20 +6,18 @@ import dataclasses
 import json
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from motslab import _checks, _core
+from motslab import _checks, _core, _labels
 from motslab.bandits import Bandit
 from motslab.contextual._custom import Custom, Running, as_model
+from motslab.contextual.agent import ContextualAgent
 from motslab.contextual.bandits import _ContextualBandit
 from motslab.contextual.models import Model
 from motslab.policies.base import Policy, Progress
 
-if TYPE_CHECKING:
-    from motslab.contextual.agent import ContextualAgent
 
-
-class ContextualPolicy(Policy, named=False):
+class ContextualPolicy(Policy):
     """A way to choose arms from a context x."""
 
     #: The policy's name in Rust.
@@ -52,9 +50,10 @@ class ContextualPolicy(Policy, named=False):
                 reward at once, and a later `update` replaces it. Only linear models and
                 hypotheses can take a reward back.
         """
-        from motslab.contextual.agent import start
-
-        return start(self, arms, features, shared, horizon, seed, missing)
+        labels = _labels.labels(arms)
+        shape = _checks.whole("features", features, 1), _checks.flag("shared", shared)
+        running = starter() if (starter := self._starter(len(labels), *shape)) else None
+        return ContextualAgent._start(self, labels, horizon, seed, missing, shape, running)
 
     @cached_property
     def _native(self) -> Any:
@@ -91,7 +90,7 @@ class ContextualPolicy(Policy, named=False):
         return regret, pulls
 
 
-class OverModel(ContextualPolicy, named=False):
+class OverModel(ContextualPolicy):
     """A policy whose first argument is its model."""
 
     #: The name of that argument, and the method that a user's model must have for this policy.
@@ -115,6 +114,11 @@ class OverModel(ContextualPolicy, named=False):
 
     def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
         return {self._argument: self._model._resolved(bandit, self._method == "sample")}
+
+    def _user_code(self) -> object:
+        model = self._model
+        built_in = type(model).__module__.startswith("motslab.") and not isinstance(model, Custom)
+        return None if built_in else [model]
 
     def __repr__(self) -> str:
         return super().__repr__().replace(f"({self._argument}=", "(", 1)

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from motslab import _agent_file, _checks, _core, _labels
+from motslab import _checks, _core, _labels
 from motslab._checks import Floats
 from motslab._labels import Label
-from motslab.agent import Decision
-from motslab.contextual._custom import Running
-from motslab.contextual._policy import ContextualPolicy
 from motslab.contextual.models import Hypotheses
-from motslab.policies.base import described
+from motslab.live.base import BaseAgent, Decision, by_arm
 from motslab.table import Table
 
 DRAWS = 10_000
@@ -34,7 +30,7 @@ class Weights(NamedTuple):
     covariance: Floats
 
 
-class ContextualAgent(_core.ContextualAgent, _agent_file.Saving):
+class ContextualAgent(_core.ContextualAgent, BaseAgent):
     """Selects arms from contexts and learns from their rewards. Make one with `policy.start`.
 
     A context is a list, an array, a SciPy sparse row or a dict {index: value}. With shared weights
@@ -44,11 +40,13 @@ class ContextualAgent(_core.ContextualAgent, _agent_file.Saving):
     """
 
     _kind = "contexts"
-    _policy: ContextualPolicy
-    _running: Running | None
+
+    @staticmethod
+    def _starter(running: Any) -> tuple[Any, ...]:
+        return (None if running is None else lambda: running,)
 
     @property
-    def policy(self) -> ContextualPolicy:
+    def policy(self) -> Any:
         return self._policy
 
     @property
@@ -85,12 +83,8 @@ class ContextualAgent(_core.ContextualAgent, _agent_file.Saving):
         if arm is None and not self.shared:
             raise TypeError("arm must be given, because each arm has its own weights")
         mean, spread = self._posterior(arm)
-        is_matrix = self._is_linear()
-        return Weights(mean, spread.reshape(len(mean), -1) if is_matrix else spread)
-
-    def _is_linear(self) -> bool:
         model = self.policy._specification().get("model", {"name": "Linear"})
-        return bool(model["name"] == "Linear")
+        return Weights(mean, spread.reshape(len(mean), -1) if model["name"] == "Linear" else spread)
 
     def hypothesis_weights(self) -> Floats:
         """Each hypothesis's posterior chance, or its weight as an expert. They sum to 1."""
@@ -105,58 +99,17 @@ class ContextualAgent(_core.ContextualAgent, _agent_file.Saving):
     def summary(self) -> Table:
         """Per arm: the rewards reported, and the selections that none has answered."""
         arms, counts = self._counts()
-        return Table(
-            arm=[str(arm) if isinstance(arm, tuple) else arm for arm in arms],
-            rewards=[rewards for rewards, _ in counts],
-            pending=[pending for _, pending in counts],
-        )
+        return by_arm(arms, ("rewards", "pending"), counts)
 
     def _policy_description(self) -> Any:
         if self._running is not None:
             raise TypeError("a file holds no code, so an agent with your own model needs pickle")
         return self.policy._description()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        labels, state, seeded = self._saved()
-        arguments = self.policy, labels, state, copy.deepcopy(self._running), seeded
-        return _make, arguments, self.__getstate__()
-
     def __repr__(self) -> str:
         size = f"{len(self.arms):,} arms and {self.features:,} features"
         return f"ContextualAgent of {self.policy!r} with {size}{', shared weights' * self.shared}"
 
 
-def _make(
-    policy: Any, labels: list[Label], source: Any, running: Running | None, seeded: bool = False
-) -> ContextualAgent:
-    agent = ContextualAgent(labels, source, None if running is None else lambda: running, seeded)
-    agent._policy, agent._running = policy, running
-    return agent
-
-
-def start(
-    policy: ContextualPolicy,
-    arms: Any,
-    features: Any,
-    shared: Any,
-    horizon: Any,
-    seed: Any,
-    missing: Any,
-) -> ContextualAgent:
-    labels = _labels.labels(arms)
-    size = (_checks.whole("features", features, 1), _checks.flag("shared", shared))
-    settings = (
-        None if horizon is None else _checks.whole("horizon", horizon, 1),
-        _checks.seed_or_fresh(seed),
-        None if missing is None else _checks.real("missing", missing),
-    )
-    starter = policy._starter(len(labels), *size)
-    source = policy._native, *size, *settings
-    return _make(policy, labels, source, starter() if starter else None, seed is not None)
-
-
-def _restore(saved: _agent_file.Saved) -> ContextualAgent:
-    return _make(described(saved.policy), saved.labels, saved.state, None, saved.seeded)
-
-
-_agent_file.KINDS[ContextualAgent._kind] = _restore
+#: The name in pickles of 0.2.0.
+_make = ContextualAgent._make

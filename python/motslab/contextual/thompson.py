@@ -30,7 +30,7 @@ class ThompsonSampling(OverModel):
     mix: float = option(0.0)
 
 
-class _Shorthand(ContextualPolicy, named=False):
+class _Shorthand(ContextualPolicy):
     """`ThompsonSampling` over a built-in model, with the constants of both."""
 
     _rule = "Thompson"

@@ -25,7 +25,7 @@ def fresh_copy(prototype: Any, seeds: np.random.Generator) -> Any:
     return duplicate
 
 
-class ObjectPolicy(Policy, named=False):
+class ObjectPolicy(Policy):
     """Each run plays its own copy of the object."""
 
     prototype: Any

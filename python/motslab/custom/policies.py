@@ -44,7 +44,7 @@ class Code:
         self.function, self._fingerprint = pickle.loads(state[0]), state[1]
 
 
-class _FunctionPolicy(RecordedPolicy, named=False):
+class _FunctionPolicy(RecordedPolicy):
     code: Code
 
     def _resolved(self, bandit: Bandit, simulation: _core.Simulation) -> Self:
@@ -66,7 +66,7 @@ class _FunctionPolicy(RecordedPolicy, named=False):
         raise ValueError(f"{self!r} can be simulated, but only built-in policies run live")
 
 
-class _ScorePolicy(_FunctionPolicy, named=False):
+class _ScorePolicy(_FunctionPolicy):
     def _resolved(self, bandit: Bandit, simulation: _core.Simulation) -> Self:
         self._check_is_pure(bandit._arms_only(self).arms)
         return self
@@ -112,7 +112,7 @@ class _ScorePolicy(_FunctionPolicy, named=False):
         )
 
 
-class _RulePolicy(_FunctionPolicy, named=False):
+class _RulePolicy(_FunctionPolicy):
     def _resolved(self, bandit: Bandit, simulation: _core.Simulation) -> Self:
         from motslab.custom.inspection import Inspection
 

@@ -6,16 +6,12 @@ import dataclasses
 import json
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform, get_args
+from typing import Any, ClassVar, Self, dataclass_transform
 
-from motslab import _checks, _core, _text
+from motslab import _checks, _core, _labels, _text
 from motslab._calls import Calls
-
-if TYPE_CHECKING:
-    from motslab.agent import Agent
-    from motslab.bandits import Bandit
-
-Family = Literal["gaussian", "bernoulli", "poisson", "exponential"]
+from motslab.bandits import Bandit
+from motslab.live.agent import Agent
 
 Progress = Callable[[float], object]
 
@@ -38,21 +34,17 @@ class Policy:
     """
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
-    #: The built-in classes by name, for files.
-    _named: ClassVar[dict[str, type[Policy]]] = {}
     #: How a constant is checked, by its annotation.
     _converters: ClassVar[dict[str, Callable[[str, Any], Any]]] = {
         "float": _checks.real,
         "int": _checks.whole,
         "bool": _checks.flag,
-        "Family": lambda name, value: _checks.choice(name, value, get_args(Family)),
+        "Family": _checks.family,
         "tuple[float, float]": _checks.pair,
     }
 
-    def __init_subclass__(cls, *, named: bool = True) -> None:
+    def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, kw_only=True, repr=False)(cls)
-        if named and cls.__module__.startswith("motslab."):
-            Policy._named[cls.__name__] = cls
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -93,9 +85,7 @@ class Policy:
             missing: For feedback that reports only clicks or sales: a selection counts as this
                 reward at once, and a later `update` replaces it.
         """
-        from motslab.agent import start
-
-        return start(self, arms, horizon, seed, missing)
+        return Agent._start(self, _labels.labels(arms), horizon, seed, missing)
 
     def __repr__(self) -> str:
         return self._shown()
@@ -115,7 +105,7 @@ class Policy:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def _description(self) -> dict[str, Any]:
-        """The policy as JSON data, from which `described` makes it again."""
+        """The policy as JSON data, from which `catalogue.described` makes it again."""
         return {"name": self.name, **self.constants}
 
     def _specification(self) -> dict[str, Any]:
@@ -147,14 +137,10 @@ class Policy:
 
     def _user_code(self) -> object:
         """The functions and objects that decide what the policy does, beyond its constants."""
-        return [value for value in self.constants.values() if not _is_data(value)]
+        return None
 
 
-def _is_data(value: object) -> bool:
-    return isinstance(value, str | int | float | tuple | None)
-
-
-class RecordedPolicy(Policy, named=False):
+class RecordedPolicy(Policy):
     """What a saved result keeps of a policy that had users' code: its name and constants."""
 
     recorded_name: str
@@ -177,12 +163,3 @@ class RecordedPolicy(Policy, named=False):
     @property
     def _native(self) -> Any:
         raise ValueError(f"{self!r} was read from a file, which holds no code, so it cannot run")
-
-
-def described(description: dict[str, Any]) -> Policy:
-    constants = dict(description)
-    if "recorded" in constants:
-        recorded = tuple(constants["recorded"].items())
-        return RecordedPolicy(recorded_name=str(constants["name"]), recorded=recorded)
-    name = _checks.choice("the policy's name", constants.pop("name"), Policy._named)
-    return Policy._named[name](**constants)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from motslab.policies.base import Family, Policy, option
+from motslab._checks import Family
+from motslab.policies.base import Policy, option
 
 
 class UCB(Policy):
@@ -87,3 +88,12 @@ class EpsilonGreedy(Policy):
 
     epsilon: float = 0.1
     decay: float | None = None
+
+
+class ChapelleLiUCB(Policy):
+    """The UCB of Chapelle and Li (2011), as we read it for `motslab reproduce delay`.
+
+    Index: m + √(m·ln t/n) + ln t/n, with t the item's age.
+
+    An item without a reward has an infinite index and takes a whole batch, so it is unfit for use.
+    """

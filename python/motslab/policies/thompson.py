@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from motslab import _checks
-from motslab.policies.base import Family, Policy, option
+from motslab._checks import Family
+from motslab.policies.base import Policy, option
 
 
 class MOTS(Policy):

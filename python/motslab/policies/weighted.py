@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from motslab.policies.base import Family, Policy
+from motslab._checks import Family
+from motslab.policies.base import Policy
 
 
 class Maillard(Policy):

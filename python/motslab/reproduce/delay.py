@@ -6,8 +6,7 @@ from operator import add
 from motslab import _text
 from motslab.bandits import RetiringBandit
 from motslab.plots import style
-from motslab.policies.base import Policy
-from motslab.policies.index import UCB
+from motslab.policies.index import UCB, ChapelleLiUCB
 from motslab.policies.thompson import BetaTS
 from motslab.reproduce import Options, Report
 from motslab.study.design import Study
@@ -23,13 +22,6 @@ PUBLISHED = {
     316: (77_687, 21_594),
     1000: (226_220, 59_256),
 }
-
-
-class ChapelleLiUCB(Policy):
-    """Their UCB, as we read it: the index m + √(m·ln t/n) + ln t/n, with t the item's age.
-
-    An item without a reward has an infinite index and takes a whole batch, so it is unfit for use.
-    """
 
 
 POLICIES = {"their UCB": ChapelleLiUCB(), "BetaTS()": BetaTS(), "UCB(alpha=2)": UCB()}

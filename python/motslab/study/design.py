@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 import numpy as np
 
 from motslab import _checks, _core
-from motslab._compute import compute
-from motslab._experiment import Arrays, Experiment, Piece, Policies, labelled
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
 from motslab.result import Result
+from motslab.simulation.compute import compute
+from motslab.simulation.experiment import Arrays, Experiment, Piece, Policies, labelled
 from motslab.study.cases import SUMMARY_COLUMNS, Case
 from motslab.study.files import NO_RUNS, PLAN_FILE, save_plan
 from motslab.study.findings import RESULTS_FILE, StudyResult

@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 
 from motslab import _core
-from motslab._experiment import Arrays, Piece
 from motslab._files import FilePath, read_archive, reading, write_archive
 from motslab.bandits import Bandit
 from motslab.custom.inspection import Inspection
+from motslab.simulation.experiment import Arrays, Piece
 
 VERSION = 1
 PIECES_FOLDER = "pieces"

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from motslab import _checks, _core, _text, contextual  # noqa: F401 (registers its classes)
+from motslab import _checks, _core, _text
 from motslab.bandits import Bandit, mots_setting, require_bandit
-from motslab.policies.base import Policy
+from motslab.catalogue import all_bandits, all_policies
 from motslab.study.design import Grid, Study, combinations
 
 #: A list under these keys is one value; under any other it is swept.
@@ -122,7 +122,7 @@ def read_study(path: Path) -> Study:
     with _at(str(path)):
         settings = _parsed(path)
         _check_keys(settings, *_parameters(Study))
-        makers: dict[str, Any] = {**Bandit._named, "mots_setting": mots_setting}
+        makers: dict[str, Any] = {**all_bandits(), "mots_setting": mots_setting}
         bandits = [
             ({"bandit": label or name, **values}, require_bandit(bandit))
             for label, name, values, bandit in _entries(
@@ -135,7 +135,7 @@ def read_study(path: Path) -> Study:
                 policy,
             )
             for label, _, values, policy in _entries(
-                "policies", settings.pop("policies"), Policy._named, path.parent
+                "policies", settings.pop("policies"), all_policies(), path.parent
             )
         ]
         for section, names in (

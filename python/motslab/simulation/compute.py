@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from motslab import _checks, _core
-from motslab._experiment import Arrays, Piece
-from motslab._parts import SECONDS_PER_PART, Part, first_part
-from motslab._progress import ProgressBar
+from motslab.simulation.experiment import Arrays, Piece
+from motslab.simulation.parts import SECONDS_PER_PART, Part, first_part
+from motslab.simulation.progress import ProgressBar
 
 if TYPE_CHECKING:
     from collections.abc import Generator
@@ -181,7 +181,7 @@ def _on_executor(
     from concurrent.futures import BrokenExecutor
     from pathlib import Path
 
-    from motslab._workers import Parcel, work
+    from motslab.simulation.workers import Parcel, work
 
     parcels: dict[Piece, Parcel] = {}
     for piece in dict(needed):

@@ -71,9 +71,7 @@ class Piece:
 
     @property
     def has_user_code(self) -> bool:
-        code = self.policy._user_code()
-        built_in = type(code) is list and all(map(_is_built_in, code))
-        return self.bandit._user_code() is not None or not built_in
+        return self.bandit._user_code() is not None or self.policy._user_code() is not None
 
     def uses_one_thread(self) -> bool:
         """Whether users' code in it runs in the interpreter."""
@@ -96,12 +94,6 @@ class Piece:
 
     def part(self, runs: range) -> Piece:
         return replace(self, runs=runs)
-
-
-def _is_built_in(model: object) -> bool:
-    from motslab.contextual._custom import Custom
-
-    return type(model).__module__.startswith("motslab.") and not isinstance(model, Custom)
 
 
 def joined(parts: list[Arrays]) -> Arrays:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from motslab import _core
-from motslab._experiment import Piece
-from motslab._parts import Part, first_part
+from motslab.simulation.experiment import Piece
+from motslab.simulation.parts import Part, first_part
 
 if TYPE_CHECKING:
     from motslab.custom.inspection import Inspection

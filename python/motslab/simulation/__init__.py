@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 from motslab import _core
-from motslab._compute import compute
-from motslab._experiment import Experiment, Policies
 from motslab.bandits import Bandit
 from motslab.result import Result
+from motslab.simulation.compute import compute
+from motslab.simulation.experiment import Experiment, Policies
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -4,9 +4,9 @@ import math
 import time
 from typing import NamedTuple
 
-from motslab._experiment import Arrays, Piece, joined
 from motslab.policies.base import Progress
 from motslab.policies.weighted import Exp3, TsallisINF
+from motslab.simulation.experiment import Arrays, Piece, joined
 
 #: About how long a stored part takes, and so how much a kill can lose.
 SECONDS_PER_PART = 2.0

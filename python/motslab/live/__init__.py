@@ -1,0 +1,1 @@
+"""Agents. They know their policy only as the object that started them."""
