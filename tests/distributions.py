@@ -37,7 +37,7 @@ def play(bandit, policy, engine, *, checkpoints, runs, batch=1, delay=0, start=N
         threads=None,
         start=start,
     )
-    regret, pulls = policy._run(bandit, simulation, None)
+    regret, pulls = map(policy._run(bandit, simulation, None).get, ("regret", "pulls"))
     return regret.reshape(runs, -1), pulls.reshape(runs, -1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import motslab as ml
-from motslab.study.store import stored_parts
+from motslab.simulation.store import stored_parts
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -29,7 +29,8 @@ def test_a_study_that_shares_its_bandits():
 
 def test_stored_runs():
     (key,) = (folder.name for folder in (FORMATS / "stored-1/pieces").iterdir())
-    ((runs, (regret, pulls)),) = stored_parts(FORMATS / "stored-1", key, 9)
+    ((runs, outputs),) = stored_parts(FORMATS / "stored-1", key, 9)
+    regret, pulls = outputs["regret"], outputs["pulls"]
     assert (runs, pulls.tolist()) == (range(1), [[7, 13]])
     assert regret[:, -1] == pytest.approx(0.2 * pulls[:, 1])
 

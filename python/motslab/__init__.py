@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from motslab._core import __version__
-from motslab._result_file import load_result
 from motslab.agent import load_agent
 from motslab.bandits import (
     Bandit,
@@ -29,11 +28,10 @@ from motslab.policies.base import Policy
 from motslab.policies.index import IMED, KLUCB, MOSS, UCB, AdaUCB, EpsilonGreedy
 from motslab.policies.thompson import MOTS, MOTSJ, BetaTS, EpsilonTS, ExpTS, GaussianTS
 from motslab.policies.weighted import Exp3, Maillard, TsallisINF
-from motslab.result import PolicyResult, Result
+from motslab.result import PolicyResult, Result, load_result
 from motslab.simulation import simulate
 from motslab.study.design import Study, grid, sweep
-from motslab.study.files import load_study
-from motslab.study.findings import StudyResult
+from motslab.study.findings import StudyResult, load_study
 from motslab.table import Table
 
 if TYPE_CHECKING:

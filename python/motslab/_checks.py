@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+#: What some runs yield, by name. The first axis of each array is the run.
+Outputs = dict[str, NDArray[Any]]
 Family = Literal["gaussian", "bernoulli", "poisson", "exponential"]
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.bool_})

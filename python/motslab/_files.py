@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from motslab import _checks, _core
 
 FilePath = str | os.PathLike[str]
+Arrays = dict[str, NDArray[Any]]
 Replace = Callable[[Path, Path], object]
 
 #: Windows' codes for "access denied" and "sharing violation", which a reader of the target causes.
@@ -159,15 +160,13 @@ def reading(path: FilePath, kind: str) -> Iterator[IO[bytes]]:
             raise ValueError(f"{path} is not a readable motslab {kind}: {cause}") from error
 
 
-def write_archive(
-    path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-) -> None:
+def write_archive(path: FilePath, header: Mapping[str, Any], arrays: Arrays) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as file:
         np.savez(file, allow_pickle=False, header=text, **arrays)
 
 
-def read_archive(file: IO[bytes], kind: str, newest: int) -> tuple[Any, dict[str, NDArray[Any]]]:
+def read_archive(file: IO[bytes], kind: str, newest: int) -> tuple[Any, Arrays]:
     stored = file.seek(0, os.SEEK_END)
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         _check_sizes(archive.zip, stored)

@@ -74,15 +74,7 @@ class Trace:
 def trace(bandit: Bandit, policy: Policy, *, horizon: int, seed: int | None = None) -> Trace:
     """Plays one run with the plain engine and keeps every score, up to 10^7 of them."""
     experiment = Experiment(
-        bandit,
-        [policy],
-        horizon=horizon,
-        runs=None,
-        seed=seed,
-        checkpoints=1,
-        batch=1,
-        delay=0,
-        engine="plain",
+        bandit, [policy], horizon=horizon, seed=seed, checkpoints=1, engine="plain"
     )
     (piece,) = experiment.pieces.values()
     simulation = _core.Simulation(**piece.settings, first_run=0, runs=1, threads=1)

@@ -13,7 +13,7 @@ import pytest
 import motslab as ml
 from motslab import _core
 from motslab.simulation import compute
-from motslab.study.store import Store
+from motslab.simulation.store import Store
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 #: Far less than the endless runs below would take.

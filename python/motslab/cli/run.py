@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from motslab.cli.shared import run_study, save_figure
 from motslab.plots import style
-from motslab.study.findings import RESULTS_FILE
+from motslab.study.files import RESULTS_FILE
 from motslab.study.toml_file import read_study
 
 TABLE_FILE, FIGURE_FILE = "table.csv", "regret.png"

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from motslab._files import check_writable, replacing
 from motslab.study.design import Study
-from motslab.study.findings import RESULTS_FILE, StudyResult
+from motslab.study.files import RESULTS_FILE
+from motslab.study.findings import StudyResult
 
 
 def run_study(study: Study, options: Namespace, later: tuple[str, ...] = ()) -> StudyResult:

@@ -14,7 +14,7 @@ from motslab.contextual._custom import Custom, Running, as_model
 from motslab.contextual.agent import ContextualAgent
 from motslab.contextual.bandits import _ContextualBandit
 from motslab.contextual.models import Model
-from motslab.policies.base import Policy, Progress
+from motslab.policies.base import Policy, Progress, _named
 
 
 class ContextualPolicy(Policy):
@@ -85,9 +85,9 @@ class ContextualPolicy(Policy):
 
     def _run(
         self, bandit: Bandit, simulation: _core.Simulation, progress: Progress | None
-    ) -> tuple[_checks.Floats, _checks.Integers]:
+    ) -> _checks.Outputs:
         regret, pulls = bandit._native.run(*self._arguments(bandit), simulation, progress)
-        return regret, pulls
+        return _named(regret, pulls.reshape(-1, bandit.arms))
 
 
 class OverModel(ContextualPolicy):

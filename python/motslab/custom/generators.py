@@ -1,5 +1,6 @@
 """Seeding the random number generators that users' objects draw from."""
 
+import copy
 import os
 import random
 import threading
@@ -29,6 +30,15 @@ def reseed(part: object, seeds: np.random.Generator) -> None:
         part.seed(int(seeds.integers(2**32)))
     elif isinstance(part, _core.Agent):
         part._reseed(int(seeds.integers(2**63)))
+
+
+def fresh_copy(prototype: Any, seeds: np.random.Generator) -> Any:
+    """A deep copy whose generators are reseeded, or every run would draw the same numbers."""
+    memo: dict[int, Any] = {}
+    duplicate = copy.deepcopy(prototype, memo)
+    for part in memo.values():
+        reseed(part, seeds)
+    return duplicate
 
 
 def seed_globals(seeds: np.random.Generator) -> None:

@@ -2,27 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import operator
 from typing import Any, Self
-
-import numpy as np
 
 from motslab import _core
 from motslab._calls import Calls
 from motslab.bandits import Bandit, RetiringBandit
 from motslab.policies.base import Policy
-
-
-def fresh_copy(prototype: Any, seeds: np.random.Generator) -> Any:
-    """A deep copy whose generators are reseeded, or every run would draw the same numbers."""
-    from motslab.custom.generators import reseed
-
-    memo: dict[int, Any] = {}
-    duplicate = copy.deepcopy(prototype, memo)
-    for part in memo.values():
-        reseed(part, seeds)
-    return duplicate
 
 
 class ObjectPolicy(Policy):

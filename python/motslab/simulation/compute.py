@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from motslab import _checks, _core
-from motslab.simulation.experiment import Arrays, Piece
+from motslab._checks import Outputs
+from motslab.simulation.experiment import Piece
 from motslab.simulation.parts import SECONDS_PER_PART, Part, first_part
 from motslab.simulation.progress import ProgressBar
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Generator
     from concurrent.futures import Executor, Future
 
-    from motslab.study.store import Store
+    from motslab.simulation.store import Store
 
 #: About how many tasks an executor gets at once, unless there are more pieces than that.
 TASKS = 192
@@ -44,17 +45,17 @@ def compute(
     executor: Executor | None,
     progress: bool | None,
     store: Store | None = None,
-) -> dict[Piece, Arrays]:
+) -> dict[Piece, Outputs]:
     threads = None if threads is None else _checks.whole("threads", threads, 1)
     if executor is not None and not hasattr(executor, "submit"):
         raise TypeError(f"executor must be a concurrent.futures.Executor, got {executor!r}")
-    whole: dict[Piece, Arrays] = {}
+    whole: dict[Piece, Outputs] = {}
     needed = []
     for piece in pieces:
         reached = 0
-        for runs, arrays in store.parts(piece) if store else ():
+        for runs, outputs in store.parts(piece) if store else ():
             needed += [(piece, range(reached, runs.start))]
-            _place(whole, piece, runs, arrays)
+            _place(whole, piece, runs, outputs)
             reached = max(reached, runs.stop)
         needed += [(piece, range(reached, piece.runs.stop))]
     needed = [(piece, runs) for piece, runs in needed if runs]
@@ -66,23 +67,25 @@ def compute(
         else:
             parts = _on_executor(needed, threads, bar, seconds, executor)
         with closing(parts):
-            for piece, (runs, arrays, _) in parts:
+            for piece, (runs, outputs, _) in parts:
                 if store:
-                    store.keep(piece, runs, arrays)
-                _place(whole, piece, runs, arrays)
+                    store.keep(piece, runs, outputs)
+                _place(whole, piece, runs, outputs)
                 bar.finished(len(runs))
     return whole
 
 
-def _place(whole: dict[Piece, Arrays], piece: Piece, runs: range, arrays: Arrays) -> None:
+def _place(whole: dict[Piece, Outputs], piece: Piece, runs: range, outputs: Outputs) -> None:
     if runs == piece.runs:
-        whole[piece] = arrays
+        whole[piece] = outputs
         return
     if piece not in whole:
-        regret, pulls = ((len(piece.runs), array.shape[1]) for array in arrays)
-        whole[piece] = np.empty(regret), np.empty(pulls, np.int64)
-    for target, source in zip(whole[piece], arrays, strict=True):
-        target[runs.start : runs.stop] = source
+        whole[piece] = {
+            name: np.empty((len(piece.runs), *array.shape[1:]), array.dtype)
+            for name, array in outputs.items()
+        }
+    for name, array in whole[piece].items():
+        array[runs.start : runs.stop] = outputs[name]
 
 
 def _here(

@@ -10,17 +10,17 @@ import numpy as np
 
 from motslab import _checks, _core
 from motslab._calls import Calls
-from motslab._checks import Floats, Integers
+from motslab._checks import Outputs
 from motslab.bandits import Bandit, require_bandit
-from motslab.custom.objects import ObjectPolicy, fresh_copy
+from motslab.custom.objects import ObjectPolicy
 from motslab.policies.base import Policy, Progress
-from motslab.result import PolicyResult, Result
+from motslab.result import Result
+from motslab.result.runs import PolicyResult, joined
 
 if TYPE_CHECKING:
     from motslab.custom.inspection import Inspection
 
 Policies = Policy | Iterable[Policy] | Mapping[str, Policy]
-Arrays = tuple[Floats, Integers]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Piece:
     settings: dict[str, Any]
     runs: range
 
-    def compute(self, threads: int | None, progress: Progress | None = None) -> Arrays:
+    def compute(self, threads: int | None, progress: Progress | None = None) -> Outputs:
         if inspection := self.inspect():
             inspection.refresh()
             draws = inspection.generators or inspection.reaches_generator
@@ -43,18 +43,17 @@ class Piece:
 
     def _play(
         self, policy: Policy, runs: range, threads: int | None, progress: Progress | None
-    ) -> Arrays:
+    ) -> Outputs:
         simulation = _core.Simulation(
             **self.settings, first_run=runs.start, runs=len(runs), threads=threads
         )
-        regret, pulls = policy._run(self.bandit, simulation, progress)
-        return regret.reshape(len(runs), -1), pulls.reshape(len(runs), -1)
+        return policy._run(self.bandit, simulation, progress)
 
-    def _one_by_one(self, generators: list[Any], progress: Progress | None) -> Arrays:
+    def _one_by_one(self, generators: list[Any], progress: Progress | None) -> Outputs:
         """For code that may draw from generators which all runs share, and each must seed."""
-        from motslab.custom.generators import borrowed, reseed, seed_globals
+        from motslab.custom.generators import borrowed, fresh_copy, reseed, seed_globals
 
-        played: list[Arrays] = []
+        played: list[Outputs] = []
         report = progress and (lambda part: progress(len(played) + part))
         with borrowed(generators) as shared:
             for run in self.runs:
@@ -96,13 +95,6 @@ class Piece:
         return replace(self, runs=runs)
 
 
-def joined(parts: list[Arrays]) -> Arrays:
-    if len(parts) == 1:
-        return parts[0]
-    regret, pulls = zip(*parts, strict=True)
-    return np.concatenate(regret), np.concatenate(pulls)
-
-
 class Experiment:
     """Checks every argument, so that nothing starts unless all of it can."""
 
@@ -112,11 +104,11 @@ class Experiment:
         policies: Policies,
         *,
         horizon: Any,
-        runs: Any,
         seed: Any,
+        runs: Any = None,
         checkpoints: Any,
-        batch: Any,
-        delay: Any,
+        batch: Any = 1,
+        delay: Any = 0,
         engine: Any,
     ) -> None:
         self.bandit = require_bandit(bandit)
@@ -148,9 +140,9 @@ class Experiment:
     def result_bytes(self) -> float:
         return 8.0 * len(self.pieces) * self.runs * (len(self.rounds) + self.bandit.arms)
 
-    def result(self, arrays: Mapping[Piece, Arrays]) -> Result:
+    def result(self, outputs: Mapping[Piece, Outputs]) -> Result:
         entries = [
-            PolicyResult(label, piece.policy, *arrays[piece], given=self.given[label])
+            PolicyResult(label, piece.policy, outputs[piece], self.given[label])
             for label, piece in self.pieces.items()
         ]
         kept = {key: self.settings[key] for key in ("seed", "batch", "delay", "engine")}

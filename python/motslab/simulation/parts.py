@@ -4,9 +4,11 @@ import math
 import time
 from typing import NamedTuple
 
+from motslab._checks import Outputs
 from motslab.policies.base import Progress
 from motslab.policies.weighted import Exp3, TsallisINF
-from motslab.simulation.experiment import Arrays, Piece, joined
+from motslab.result.runs import joined
+from motslab.simulation.experiment import Piece
 
 #: About how long a stored part takes, and so how much a kill can lose.
 SECONDS_PER_PART = 2.0
@@ -18,10 +20,10 @@ LANES = 8
 
 
 class Part(NamedTuple):
-    """Some runs of a piece, with their regret and pulls."""
+    """Some runs of a piece, with their outputs."""
 
     runs: range
-    arrays: Arrays
+    outputs: Outputs
     #: How many runs the next part should start with.
     next_size: int
 

@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 import numpy as np
 
 from motslab import _checks, _core
+from motslab._checks import Outputs
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
 from motslab.result import Result
 from motslab.simulation.compute import compute
-from motslab.simulation.experiment import Arrays, Experiment, Piece, Policies, labelled
+from motslab.simulation.experiment import Experiment, Piece, Policies, labelled
 from motslab.study.cases import SUMMARY_COLUMNS, Case
-from motslab.study.files import NO_RUNS, PLAN_FILE, save_plan
-from motslab.study.findings import RESULTS_FILE, StudyResult
+from motslab.study.files import PLAN_FILE, RESULTS_FILE, write_plan
+from motslab.study.findings import StudyResult
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -185,31 +186,33 @@ class Study:
         pieces = [piece for _, case in self._cases for piece in case.pieces.values()]
         store = None
         if folder is not None:
-            from motslab.study.store import Store
+            from motslab.simulation.store import Store
 
             store = Store(folder, pieces, partial(self._save_plan, folder))
-        arrays = compute(pieces, threads=threads, executor=executor, progress=progress, store=store)
-        found = StudyResult(_told_apart(self._results(arrays), self._runs()))
+        outputs = compute(
+            pieces, threads=threads, executor=executor, progress=progress, store=store
+        )
+        found = StudyResult(_told_apart(self._results(outputs), self._runs()))
         if folder is not None:
             found.save(Path(folder) / RESULTS_FILE)
             (Path(folder) / PLAN_FILE).unlink(missing_ok=True)
         return found
 
-    def _results(self, arrays: Mapping[Piece, Arrays]) -> list[Case]:
-        return [Case(values, experiment.result(arrays)) for values, experiment in self._cases]
+    def _results(self, outputs: Mapping[Piece, Outputs]) -> list[Case]:
+        return [Case(values, experiment.result(outputs)) for values, experiment in self._cases]
 
     def _runs(self) -> list[int]:
         return [experiment.runs for _, experiment in self._cases]
 
     def _save_plan(self, folder: FilePath, places: Mapping[Piece, str]) -> None:
         pieces = [piece for _, case in self._cases for piece in case.pieces.values()]
-        cases = self._results(dict.fromkeys(pieces, (NO_RUNS, NO_RUNS)))
+        cases = self._results({piece: {} for piece in pieces})
         entries = [entry for case in cases for entry in case.result.values()]
         stored = {
             id(entry): (places.get(piece), len(piece.runs))
             for entry, piece in zip(entries, pieces, strict=True)
         }
-        save_plan(StudyResult(_told_apart(cases, self._runs())), stored, folder)
+        write_plan(_told_apart(cases, self._runs()), stored, folder)
 
 
 def sweep(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from motslab import _checks
@@ -10,12 +12,12 @@ from motslab._files import FilePath
 from motslab.policies.base import Policy
 from motslab.result import Result
 from motslab.study.cases import Case, swept
+from motslab.study.files import read_study, write_study
 from motslab.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-RESULTS_FILE = "results.npz"
 PARTIAL_NOTE = "This study is partial: it shows only the runs that were stored."
 
 
@@ -114,12 +116,22 @@ class StudyResult:
 
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_study`."""
-        from motslab.study.files import save_study
-
-        save_study(self, path)
+        write_study(self.cases, self.partial, path)
 
     def __repr__(self) -> str:
         return f"{PARTIAL_NOTE}\n" * self.partial + repr(self.summary())
 
     def _repr_html_(self) -> str:
         return f"<p>{PARTIAL_NOTE}</p>" * self.partial + self.summary()._repr_html_()
+
+
+def load_study(path: FilePath) -> StudyResult:
+    """Reads a saved study, or the latest one in a study's folder. No code is run.
+
+    A study that was killed, or is still running, opens with the runs that it has stored. Its
+    `partial` is then true, and a warning says so.
+    """
+    cases, partial = read_study(path := Path(path))
+    if partial:
+        warnings.warn(f"the study in {path} is partial: some of its runs are missing", stacklevel=2)
+    return StudyResult(cases, partial=partial)

@@ -15,13 +15,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from motslab import _core
+from motslab._checks import Outputs
 from motslab._files import FilePath, read_archive, reading, write_archive
 from motslab.bandits import Bandit
 from motslab.custom.inspection import Inspection
-from motslab.simulation.experiment import Arrays, Piece
+from motslab.result.runs import ALWAYS, alike, rows
+from motslab.simulation.experiment import Piece
 
 VERSION = 1
 PIECES_FOLDER = "pieces"
@@ -35,20 +35,20 @@ def _files(folder: Path) -> list[tuple[range, Path]]:
     return sorted(files, key=lambda file: file[0].start)
 
 
-def stored_parts(folder: Path, place: str, count: int) -> Iterator[tuple[range, Arrays]]:
+def stored_parts(folder: Path, place: str, count: int) -> Iterator[tuple[range, Outputs]]:
     """What is stored of the first `count` runs, in order. A damaged file counts as missing."""
     for runs, path in _files(folder / PIECES_FOLDER / place):
         if not (wanted := runs[: max(0, count - runs.start)]):
             continue
         try:
             with reading(path, "piece") as file:
-                header, arrays = read_archive(file, "piece", VERSION)
-                regret, pulls = arrays["regret"], arrays["pulls"]
+                header, outputs = read_archive(file, "piece", VERSION)
                 fits = (header["key"], range(*header["runs"])) == (place, runs)
+                lengths = {len(outputs[name]) for name in (*ALWAYS, *outputs)}
         except (ValueError, FileNotFoundError):
             continue
-        if fits and len(regret) == len(pulls) == len(runs):
-            yield wanted, (regret[: len(wanted)], pulls[: len(wanted)])
+        if fits and lengths == {len(runs)}:
+            yield wanted, rows(outputs, slice(len(wanted)))
 
 
 class Store:
@@ -81,8 +81,7 @@ class Store:
             longest = max(series, key=lambda path: sum(len(runs) for runs, _ in _files(path)))
             place = f"{key}/{longest.name}"
             for runs, stored in stored_parts(self._folder, place, piece.runs.stop):
-                replayed = piece.part(runs[:1]).compute(1)
-                if all(np.array_equal(a[:1], b) for a, b in zip(stored, replayed, strict=True)):
+                if alike(rows(stored, slice(1)), piece.part(runs[:1]).compute(1)):
                     return place
                 warnings.warn(
                     f"{piece.policy!r} no longer gives the runs that are stored for it, so they are"
@@ -94,7 +93,7 @@ class Store:
                 break
         return f"{key}/{os.urandom(8).hex()}"
 
-    def parts(self, piece: Piece) -> Iterable[tuple[range, Arrays]]:
+    def parts(self, piece: Piece) -> Iterable[tuple[range, Outputs]]:
         """The stored runs that `piece` would give now. Call it before `keep`."""
         if piece in self._unchecked:
             self._unchecked.remove(piece)
@@ -102,7 +101,7 @@ class Store:
         place = self._places.get(piece)
         return stored_parts(self._folder, place, piece.runs.stop) if place else ()
 
-    def keep(self, piece: Piece, runs: range, arrays: Arrays) -> None:
+    def keep(self, piece: Piece, runs: range, outputs: Outputs) -> None:
         if (place := self._places.get(piece)) is None:
             return
         self._start()
@@ -114,8 +113,7 @@ class Store:
             "key": place,
             "runs": [runs.start, runs.stop],
         }
-        named = dict(zip(("regret", "pulls"), arrays, strict=True))
-        write_archive(folder / f"{runs.start}-{runs.stop}.npz", header, named)
+        write_archive(folder / f"{runs.start}-{runs.stop}.npz", header, outputs)
 
 
 def _bandit_fingerprint(bandit: Bandit) -> str:

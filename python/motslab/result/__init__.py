@@ -3,63 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from motslab import _core, _text
-from motslab._checks import Floats, Integers
-from motslab._files import FilePath
+from motslab import _checks, _core, _text
+from motslab._checks import Integers
+from motslab._files import Arrays, FilePath, read_archive, reading, write_archive
 from motslab.bandits import Bandit
 from motslab.bounds import lai_robbins_constant
 from motslab.intervals import Estimate, estimate
 from motslab.policies.base import Policy
+from motslab.result import file
+from motslab.result.runs import ALWAYS
+from motslab.result.runs import PolicyResult as PolicyResult
 from motslab.table import Table, html_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, eq=False)
-class PolicyResult:
-    """The runs of one policy."""
-
-    label: str
-    #: The policy with the constants that it took from the bandit.
-    policy: Policy
-    #: Pseudo-regret, runs × checkpoints.
-    regret: Floats = field(repr=False)
-    #: Final pull counts, runs × arms.
-    pulls: Integers = field(repr=False)
-    #: The policy as it was passed.
-    given: Policy = field(repr=False)
-    #: Which runs the rows are, if an unfinished study left gaps.
-    _numbers: Integers | None = field(default=None, repr=False)
-
-    @property
-    def run_numbers(self) -> Integers:
-        """The run that each row holds: 0, 1, 2 and so on, except in a partial study."""
-        return np.arange(len(self.regret)) if self._numbers is None else self._numbers
-
-    @property
-    def mean(self) -> Estimate:
-        """Mean regret at the horizon, with its 95% interval."""
-        return estimate(self.regret[:, -1])
-
-    def _summary(self) -> dict[str, float]:
-        quantiles = np.quantile(self.regret[:, -1], [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
-        names = ("mean", "low", "high", "q05", "q25", "median", "q75", "q95")
-        return dict(zip(names, [*self.mean, *quantiles], strict=True))
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, PolicyResult)
-            and (self.label, repr(self.policy)) == (other.label, repr(other.policy))
-            and np.array_equal(self.regret, other.regret)
-            and np.array_equal(self.pulls, other.pulls)
-            and np.array_equal(self.run_numbers, other.run_numbers)
-        )
 
 
 class Result(Mapping[Any, PolicyResult]):
@@ -117,7 +78,7 @@ class Result(Mapping[Any, PolicyResult]):
         return len(self._entries)
 
     def _each(self, output: str) -> dict[str, Any]:
-        return {label: getattr(entry, output) for label, entry in self.items()}
+        return {label: entry._outputs[output] for label, entry in self.items()}
 
     def summary(self) -> Table:
         """Regret at the horizon: its mean, the mean's 95% interval (low, high), and quantiles."""
@@ -180,9 +141,30 @@ class Result(Mapping[Any, PolicyResult]):
 
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_result`."""
-        from motslab._result_file import save_result
+        arrays: Arrays = {}
+        # Older releases would drop further outputs, so only then must they refuse the file.
+        plain = all(entry._outputs.keys() == set(ALWAYS) for entry in self.values())
+        header = {"format": "motslab result", "version": 1 if plain else file.VERSION}
+        bandit = file.pack_bandit(self.bandit, "bandit.", arrays)
+        write_archive(path, header | {"bandit": bandit} | self._pack("", arrays), arrays)
 
-        save_result(self, path)
+    def _pack(self, prefix: str, arrays: Arrays) -> dict[str, Any]:
+        """Adds its arrays to `arrays`, and returns the rest as JSON data, but for the bandit."""
+        settings = {name: getattr(self, name) for name in ("seed", "batch", "delay", "engine")}
+        policies = file.pack_runs(self.rounds, self.values(), prefix, arrays)
+        return {"motslab": self.version, **settings, "policies": policies}
+
+    @classmethod
+    def _unpack(cls, header: dict[str, Any], bandit: Bandit, prefix: str, arrays: Arrays) -> Result:
+        return cls(
+            bandit,
+            *file.unpack_runs(header["policies"], bandit.arms, prefix, arrays),
+            seed=_checks.whole("seed", header["seed"], bits=128),
+            batch=_checks.whole("batch", header["batch"], 1),
+            delay=_checks.whole("delay", header["delay"]),
+            engine=str(header["engine"]),
+            version=str(header["motslab"]),
+        )
 
     def _heading(self) -> str:
         late = {"batch": self.batch != 1, "delay": self.delay != 0}
@@ -200,3 +182,11 @@ class Result(Mapping[Any, PolicyResult]):
 
     def _repr_html_(self) -> str:
         return f"<p>{html_text(self._heading())}</p>{self.summary()._repr_html_()}"
+
+
+def load_result(path: FilePath) -> Result:
+    """Reads what `result.save` wrote. No code in the file is run."""
+    with reading(path, "result") as opened:
+        header, arrays = read_archive(opened, "result", file.VERSION)
+        bandit = file.unpack_bandit(header["bandit"], "bandit.", arrays)
+        return Result._unpack(header, bandit, "", arrays)
