@@ -1,6 +1,6 @@
 """Builds motslab and runs every check, with only Python and Rust installed.
 
-python check.py              lint, types, Rust tests, and the Python tests on the built wheel
+python check.py              lint, types, layers, Rust tests, and Python tests on the built wheel
 python check.py --packaging  also installs from the wheel, the source and git, and packs the crate
 python check.py --versions   also tries the oldest and newest supported versions; needs micromamba
 """
@@ -53,6 +53,7 @@ def check(python: Path) -> None:
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
     run(python, "-m", "mypy")
+    run(python.with_name("lint-imports"), "--no-cache", PYTHONPATH=str(ROOT / "python"))
     run(python, "-m", "mypy.stubtest", "motslab._core", "--concise", cwd=WORK)
     run(python, "-m", "mkdocs", "build", "--quiet", "--strict", "--site-dir", WORK / "site")
     run("cargo", "fmt", "--check")

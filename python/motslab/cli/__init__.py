@@ -8,30 +8,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from motslab import _core
-
-
-class Reproduction(NamedTuple):
-    about: str
-    runs: int
-    horizon: int
-    #: Options of its own, with their defaults.
-    constants: tuple[tuple[str, float], ...] = ()
-
-
-REPRODUCTIONS = {
-    "mots": Reproduction(
-        "the MOTS slides' three experiments", 800, 10**7, (("alpha", 2), ("rho", 0.9999))
-    ),
-    "lai-robbins": Reproduction("Thompson sampling and UCB against the lower bound", 16, 10**12),
-    "minimax": Reproduction("worst-case regret by K; --horizon is in rounds per arm", 40, 200),
-    "delay": Reproduction("Thompson sampling against UCB as feedback slows", 100, 10**6),
-    "contextual": Reproduction(
-        "how contextual regret grows with T and with a poor prior", 40, 10**6
-    ),
-}
+from motslab.reproduce import REPRODUCTIONS
 
 
 def whole_number(text: str) -> int:

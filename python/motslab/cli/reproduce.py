@@ -6,9 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 
-from motslab.cli import REPRODUCTIONS
 from motslab.cli.shared import check_figure_path, run_study, save_figure
-from motslab.reproduce import Options, Report
+from motslab.reproduce import REPRODUCTIONS, Options, Report
 
 
 def main(options: Namespace) -> Iterator[str]:

@@ -87,7 +87,7 @@ def _compiler() -> Callable[[Inspection], Toolkit] | None:
     # A numba that does not fit this NumPy or its own LLVM fails in many ways.
     except Exception:
         return None
-    return jit.toolkit
+    return lambda inspection: Toolkit(*jit.toolkit(inspection))
 
 
 def callbacks(name: str, code: object, adapters: Adapters) -> tuple[Any, ...]:

@@ -11,7 +11,6 @@ from numba.extending import intrinsic, register_jitable
 
 from motslab import _core
 from motslab.custom import laws
-from motslab.custom.callbacks import Toolkit
 from motslab.custom.inspection import Inspection
 
 for _law in (laws.point, laws.normal, laws.beta):
@@ -54,7 +53,7 @@ def _export(*argument_types: Any) -> Callable[[Any], Any]:
     return compile_
 
 
-def toolkit(inspection: Inspection) -> Toolkit:
+def toolkit(inspection: Inspection) -> tuple[Any, ...]:
     """Compiles copies of the user's functions, in which their plain helpers are compiled too."""
     plain = [*inspection.functions, *(law[0] for law in inspection.laws)]
     copies: dict[int, Any] = {}
@@ -77,4 +76,4 @@ def toolkit(inspection: Inspection) -> Toolkit:
         copy = compiled(function)
         return copy if numba.extending.is_jitted(copy) else numba.njit(copy)
 
-    return Toolkit(inner, _export, _generator, _array)
+    return inner, _export, _generator, _array

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from motslab.study.design import Study
@@ -14,8 +13,28 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
-class Options:
+class Reproduction(NamedTuple):
+    about: str
+    runs: int
+    horizon: int
+    #: Options of its own, with their defaults.
+    constants: tuple[tuple[str, float], ...] = ()
+
+
+REPRODUCTIONS = {
+    "mots": Reproduction(
+        "the MOTS slides' three experiments", 800, 10**7, (("alpha", 2), ("rho", 0.9999))
+    ),
+    "lai-robbins": Reproduction("Thompson sampling and UCB against the lower bound", 16, 10**12),
+    "minimax": Reproduction("worst-case regret by K; --horizon is in rounds per arm", 40, 200),
+    "delay": Reproduction("Thompson sampling against UCB as feedback slows", 100, 10**6),
+    "contextual": Reproduction(
+        "how contextual regret grows with T and with a poor prior", 40, 10**6
+    ),
+}
+
+
+class Options(NamedTuple):
     #: Runs a study with the command's folder, threads and cluster.
     run: Callable[[Study], StudyResult]
     runs: int
