@@ -12,7 +12,7 @@ import pytest
 
 import motslab as ml
 from motslab import _core
-from motslab.simulation import compute
+from motslab.simulation import scheduling
 from motslab.simulation.store import Store
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -27,7 +27,7 @@ POLICIES = [ml.MOTS(), ml.UCB()]
 def kept(monkeypatch):
     """The runs of each stored part, when even one run takes a part's whole time."""
     parts, keep = [], Store.keep
-    monkeypatch.setattr(compute, "SECONDS_PER_PART", 1e-9)
+    monkeypatch.setattr(scheduling, "SECONDS_PER_PART", 1e-9)
     monkeypatch.setattr(Store, "keep", lambda *call: parts.append(call[2]) or keep(*call))
     return parts
 
@@ -42,8 +42,8 @@ def test_parts_are_sized_by_time(cases, threads, largest, kept, tmp_path):
 
 
 def test_parts_are_sized_by_time_on_an_executor(kept, tmp_path, monkeypatch):
-    monkeypatch.setattr(compute, "TASKS", 2)
-    monkeypatch.setattr(compute, "BYTES_SENT_PER_SECOND", np.inf)
+    monkeypatch.setattr(scheduling, "TASKS", 2)
+    monkeypatch.setattr(scheduling, "BYTES_SENT_PER_SECOND", np.inf)
     study = ml.Study(GAPS[0], ml.UCB(), horizon=99, runs=9)
     with ThreadPoolExecutor(2) as pool:
         assert study.run(tmp_path, executor=pool) == study.run()

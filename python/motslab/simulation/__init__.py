@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from motslab import _core
 from motslab.bandits import Bandit
 from motslab.result import Result
-from motslab.simulation.compute import compute
+from motslab.simulation.scheduling import compute
 from motslab.simulation.experiment import Experiment, Policies
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from motslab._checks import Outputs
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
 from motslab.result import Result
-from motslab.simulation.compute import compute
+from motslab.simulation.scheduling import compute
 from motslab.simulation.experiment import Experiment, Piece, Policies, labelled
 from motslab.study.cases import SUMMARY_COLUMNS, Case
 from motslab.study.files import PLAN_FILE, RESULTS_FILE, write_plan
