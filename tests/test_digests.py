@@ -89,7 +89,7 @@ def simulated(policy, engine):
             simulation = _core.Simulation(
                 **settings, seed=1, checkpoints=4, first_run=0, runs=2, threads=1
             )
-            regret, pulls = policy._run(bandit, simulation, None)
+            regret, pulls = map(policy._run(bandit, simulation, None).get, ("regret", "pulls"))
             yield regret.ravel().tolist(), pulls.ravel().tolist()
 
 

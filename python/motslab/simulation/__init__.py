@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 from motslab import _core
 from motslab.bandits import Bandit
 from motslab.result import Result
-from motslab.simulation.scheduling import compute
 from motslab.simulation.experiment import Experiment, Policies
+from motslab.simulation.scheduling import compute
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -17,8 +17,8 @@ from motslab._checks import Outputs
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
 from motslab.result import Result
-from motslab.simulation.scheduling import compute
 from motslab.simulation.experiment import Experiment, Piece, Policies, labelled
+from motslab.simulation.scheduling import compute
 from motslab.study.cases import SUMMARY_COLUMNS, Case
 from motslab.study.files import PLAN_FILE, RESULTS_FILE, write_plan
 from motslab.study.findings import StudyResult
