@@ -17,13 +17,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 WORK = ROOT / "target" / "check"
 #: The tests that lean on dependencies, and those that lean on the interpreter's internals.
+RUNNER_TESTS = ("tests/custom", "tests/study", "tests/simulation/test_reuse.py")
 DEPENDENCY_TESTS = (
-    "tests/research",
+    *RUNNER_TESTS,
+    "tests/cli",
     "tests/contextual/test_logs.py",
-    *(f"tests/test_{name}.py" for name in ("command", "docs", "files", "formats", "outputs")),
-    "tests/test_missing_values.py",
+    *(f"tests/test_{name}.py" for name in ("checks", "docs", "files", "formats")),
 )
-USER_CODE_TESTS = ("tests/research", "tests/contextual/test_live.py")
+USER_CODE_TESTS = (*RUNNER_TESTS, "tests/contextual/test_agent.py")
 
 
 def run(*command: object, cwd: Path = ROOT, **environment: str) -> None:

@@ -108,7 +108,7 @@ print(digest.hexdigest())
     digests = {
         subprocess.check_output(
             [sys.executable, "-c", code],
-            cwd=Path(__file__).parent,
+            cwd=Path(__file__).parents[1],
             env=os.environ | {"MOTSLAB_SIMD": level},
         )
         for level in ("widest", "avx2", "baseline")
