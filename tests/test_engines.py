@@ -3,7 +3,8 @@
 import cases
 import numpy as np
 import pytest
-from distributions import assert_alike, play
+from distributions import assert_alike, assert_frequencies, play
+from scipy import stats
 
 import motslab as ml
 
@@ -290,3 +291,23 @@ def test_indices_among_hundreds_of_arms(policy):
 def test_long_index_runs_on_clicks(policy):
     bandit = ml.BernoulliBandit([0.5, 0.4, 0.4])
     assert_modes_agree(bandit, policy, ["planned"], runs=1500, checkpoints=[3000, 30_000])
+
+
+@pytest.mark.parametrize("engine", ["plain", "jump:4", "volley:4"])
+def test_unlike_rivals_that_tie_at_their_caps(engine):
+    """One round. A clock that gave a tie to its first point would favour the likelier rivals."""
+    counts, pulls = np.array([10, 60]), 2.0 ** np.array([30, 19])
+    policy, cap, horizon = ml.MOTS(alpha=0.27, rho=1), 0.4, int(2**40 + counts @ pulls + 1)
+    heights = np.sqrt(policy.alpha * np.log(horizon / (71 * pulls)))
+    sums = pulls * (cap - 0.5 * heights / np.sqrt(pulls))
+    start = [
+        (2**40, 2**40 * (cap - 1e-11)),
+        *np.repeat(np.c_[pulls, sums], counts, axis=0).tolist(),
+    ]
+    bandit, start = ml.BernoulliBandit([cap] * 71), list(map(tuple, start))
+    played = play(bandit, policy, engine, checkpoints=[horizon], runs=150_000, start=start)[1]
+    likely, unlikely = np.indices(counts + 1)
+    laws = [stats.binom(*law) for law in zip(counts, stats.norm.sf(heights), strict=True)]
+    each = laws[0].pmf(likely) * laws[1].pmf(unlikely) / np.maximum(likely + unlikely, 1)
+    chances = np.array([(each * likely).sum(), (each * unlikely).sum()])
+    assert_frequencies([played[:, 1:11].sum(), played[:, 11:].sum()], chances / chances.sum())
