@@ -32,6 +32,7 @@ pub mod policy;
 #[cfg(feature = "python")]
 mod python;
 mod random;
+mod rule;
 mod simulation;
 
 pub use agent::{Agent, AgentSettings, ArmReport};

@@ -7,12 +7,12 @@ use crate::checkpoints::Checkpoints;
 use crate::engine::feedback::Feedback;
 use crate::engine::threads::{Batch, Surround, Watcher};
 use crate::engine::trace::{Trace, Tracer};
-use crate::engine::{Engine, Game, Player};
+use crate::engine::{Engine, Player, RunConfig};
 use crate::error::{Result, require};
 use crate::memory::{check_fits, reserve};
-use crate::policy::rule::{Arm, Conduct, Host, IndexRule, JointRule, ScoreRule};
-use crate::policy::setting::Setting;
 use crate::policy::{Definition, Policy, Taken};
+use crate::rule::setting::Setting;
+use crate::rule::{Arm, IndexRule, JointRule, Requirements, RuleVisitor, ScoreRule};
 
 /// The longest horizon. Up to it, counts are exact in double precision.
 pub const LONGEST_HORIZON: u64 = 1_000_000_000_000_000;
@@ -130,7 +130,7 @@ impl Simulation {
         require(scores <= MOST_TRACED_SCORES, "a trace's horizon × arms", "at most 10^7", scores)?;
         check_fits(32.0 * (scores + self.horizon) as f64, "the trace")?;
         let setting = self.setting(bandit)?;
-        policy.build(&setting, Tracer { game: self.game(bandit, &[]), horizon: self.horizon })
+        policy.build(&setting, Tracer { config: self.config(bandit, &[]), horizon: self.horizon })
     }
 
     pub(crate) fn play(
@@ -142,8 +142,8 @@ impl Simulation {
         let setting = self.setting(bandit)?;
         let arm = |&(pulls, sum)| Arm { pulls, sum, ..Arm::default() };
         let start: Vec<Arm> = self.start.iter().map(arm).collect();
-        let game = self.game(bandit, &start);
-        self.fill(bandit.arms(), watcher, |batch| policy.build(&setting, Player { game, batch }))
+        let config = self.config(bandit, &start);
+        self.fill(bandit.arms(), watcher, |batch| policy.build(&setting, Player { config, batch }))
     }
 
     /// Plays round by round with a chooser that is no policy's.
@@ -151,14 +151,14 @@ impl Simulation {
     pub(crate) fn play_chooser<C: crate::choose::Chooser>(
         &self,
         bandit: &Bandit,
-        conduct: Conduct,
+        requirements: Requirements,
         new: impl Fn() -> C + Sync,
         watcher: Watcher,
     ) -> Result<Outcome> {
         self.setting(bandit)?;
-        let game = self.game(bandit, &[]);
+        let config = self.config(bandit, &[]);
         self.fill(bandit.arms(), watcher, |batch| {
-            Player { game, batch }.round_by_round(conduct, new)
+            Player { config, batch }.round_by_round(requirements, new)
         })
     }
 
@@ -227,8 +227,8 @@ impl Simulation {
         Feedback { batch: self.batch, delay: self.delay }
     }
 
-    fn game<'a>(&self, bandit: &'a Bandit, start: &'a [Arm]) -> Game<'a> {
-        Game {
+    fn config<'a>(&self, bandit: &'a Bandit, start: &'a [Arm]) -> RunConfig<'a> {
+        RunConfig {
             bandit,
             origin: 0.0,
             seed: self.seed,
@@ -242,18 +242,18 @@ impl Simulation {
 /// Checks only that a rule is defined for the bandit's rewards.
 struct Fit<'a>(&'a Bandit);
 
-impl Host for Fit<'_> {
+impl RuleVisitor for Fit<'_> {
     type Output = ();
 
-    fn scores<R: ScoreRule>(self, _: R, conduct: Conduct) -> Result<()> {
-        self.0.check_within(conduct.range)
+    fn scores<R: ScoreRule>(self, _: R, requirements: Requirements) -> Result<()> {
+        self.0.check_within(requirements.range)
     }
 
-    fn indices<R: IndexRule>(self, _: R, conduct: Conduct) -> Result<()> {
-        self.0.check_within(conduct.range)
+    fn indices<R: IndexRule>(self, _: R, requirements: Requirements) -> Result<()> {
+        self.0.check_within(requirements.range)
     }
 
-    fn joint<R: JointRule>(self, _: R, conduct: Conduct) -> Result<()> {
-        self.0.check_within(conduct.range)
+    fn joint<R: JointRule>(self, _: R, requirements: Requirements) -> Result<()> {
+        self.0.check_within(requirements.range)
     }
 }

@@ -10,10 +10,10 @@ use crate::bandit::describe_range;
 use crate::error::{Error, LARGEST, Result, finite, require};
 use crate::interrupt::poll;
 use crate::math::simd_level;
-use crate::policy::rule::{Arm, Centring};
+use crate::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
 
-/// A weighed reward can move every arm's credit. Among more arms than this, several share one pass.
+/// A weighed reward can move every arm's weighted sum. Among more arms than this, several share one pass.
 const ARMS_PER_WEIGHED_REWARD: usize = 64;
 const ROWS_PER_POLL: usize = 1 << 14;
 
@@ -42,7 +42,7 @@ impl Agent {
         let answers = book.pending > 0;
         book.pending -= u64::from(answers);
         let weight = propensity.map(f64::recip).or(answers.then_some(book.weight));
-        let counted = match self.built.conduct.binarise && reward * (1.0 - reward) > 0.0 {
+        let counted = match self.built.requirements.binarise && reward * (1.0 - reward) > 0.0 {
             true => f64::from(u8::from(self.state.stream.uniform() < reward)),
             false => reward,
         };
@@ -115,7 +115,7 @@ impl Agent {
             received,
         )?;
 
-        self.credit_history(-1.0);
+        self.weigh_history(-1.0);
         for &(arm, count, total) in totals {
             let (place, count) = (self.state.roster.place(arm)?, count as f64);
             if count > 0.0 {
@@ -130,7 +130,7 @@ impl Agent {
                 book.logged = (book.logged.0 + count, book.logged.1 + total);
             }
         }
-        self.credit_history(1.0);
+        self.weigh_history(1.0);
         self.stale = true;
         self.count_rewards(all);
         Ok(())
@@ -138,7 +138,7 @@ impl Agent {
 
     #[inline]
     pub(crate) fn check_reward(&self, name: &str, reward: f64) -> Result<()> {
-        let range = self.built.conduct.range;
+        let range = self.built.requirements.range;
         finite(name, reward)?;
         if (range.0..=range.1).contains(&reward) {
             return Ok(());
@@ -200,13 +200,13 @@ impl Agent {
     /// Puts a reward in the place of the one that a selection was counted as.
     fn replace(&mut self, place: usize, missing: f64, reward: f64, counted: f64, weight: f64) {
         let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
-        let (least, greatest) = self.built.conduct.range;
+        let (least, greatest) = self.built.requirements.range;
         arm.sum = (arm.sum + (counted - missing)).clamp(least * arm.pulls, greatest * arm.pulls);
         let (new, old) = (reward - book.origin, missing - book.origin);
         book.total += reward - missing;
         book.squares += new * new - old * old;
         if self.built.weighs_rewards {
-            arm.credit += (reward - missing) * weight;
+            arm.weighted_sum += (reward - missing) * weight;
             self.stale |= reward < missing;
         }
         self.refresh(place);
@@ -223,7 +223,7 @@ impl Agent {
         let mut totals: Vec<[f64; 4]> = places.iter().map(start).collect();
         let origins = self.origins_after(&places, arms, rewards);
         let from_zero = origins.iter().all(|&origin| origin == 0.0);
-        let (range, binarise) = (self.built.conduct.range, self.built.conduct.binarise);
+        let (range, binarise) = (self.built.requirements.range, self.built.requirements.binarise);
         let (least, greatest) = (range.0.max(-LARGEST), range.1.min(LARGEST));
         let is_plain = |&reward: &f64| {
             (reward >= least) & (reward <= greatest) & (!binarise | (reward * reward == reward))
@@ -255,7 +255,7 @@ impl Agent {
 
     /// The origins that the arms at `places` will have once these rewards are added.
     fn origins_after(&self, places: &[usize], arms: &[usize], rewards: &[f64]) -> Vec<f64> {
-        let is_fixed = self.built.conduct.centring == Centring::Never;
+        let is_fixed = self.built.requirements.centring == Centring::Never;
         let known = |&place: &usize| {
             (is_fixed || self.state.arms[place].pulls > 0.0).then(|| self.state.books[place].origin)
         };
@@ -275,7 +275,7 @@ impl Agent {
     fn refresh(&mut self, place: usize) {
         self.centre(place);
         if !self.stale && place < self.state.roster.active() {
-            self.built.mind.refresh(self.state.active(), place);
+            self.built.rule.refresh(self.state.active(), place);
         }
     }
 

@@ -1,9 +1,8 @@
 //! A policy that decides live, on the same rules as the simulator.
 
 mod book;
-pub(crate) mod chances;
+mod boxed;
 mod learn;
-mod mind;
 mod report;
 mod roster;
 mod saved;
@@ -20,13 +19,13 @@ use crate::bandit::check_arm_count;
 use crate::choose::Opening;
 use crate::error::{Error, Result, require};
 use crate::math::{Divergence, origin_near};
-use crate::policy::rule::{Arm, Centring};
-use crate::policy::setting::Setting;
 use crate::policy::{Definition, Policy};
 use crate::random::{Purpose, Stream};
+use crate::rule::setting::Setting;
+use crate::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
 use book::Book;
-use mind::{Builder, Built};
+use boxed::{Builder, Built};
 use roster::Roster;
 
 pub(crate) const BYTES_PER_ARM: f64 = 300.0;
@@ -168,14 +167,14 @@ impl Agent {
         let places = 0..self.state.roster.active();
         (self.built, self.origin) = (self.state.build(places.clone())?, self.state.origin());
         places.for_each(|place| self.centre(place));
-        self.built.mind.refresh_all(self.state.active());
+        self.built.rule.refresh_all(self.state.active());
         (self.stale, self.opening) = (false, Opening::UNOWED);
         Ok(())
     }
 
     /// The origin for an arm whose rewards are about `level`.
     fn origin_for(&self, level: f64) -> f64 {
-        match (self.built.conduct.centring, self.built.conduct.model) {
+        match (self.built.requirements.centring, self.built.requirements.model) {
             (Centring::Never, _) => 0.0,
             (_, Some(Divergence::Gaussian { sigma })) => origin_near(level, sigma),
             _ => origin_near(level, 0.0),
@@ -185,7 +184,7 @@ impl Agent {
     /// Counts an arm's sum from the rule's origin.
     #[inline]
     fn centre(&mut self, place: usize) {
-        if self.built.conduct.centring != Centring::Never {
+        if self.built.requirements.centring != Centring::Never {
             let arm = &mut self.state.arms[place];
             arm.sum = self.state.books[place].total_from(self.origin.unwrap_or(0.0), arm.pulls);
         }
@@ -266,7 +265,7 @@ impl Agent {
         let (place, end) = (roster.place(arm)?, roster.active());
         require(place >= end, "the arm", "a removed one", arm)?;
         if self.built.weighs_rewards {
-            arms[place].credit = Arm::joining(&arms[..end]).credit;
+            arms[place].weighted_sum = Arm::joining(&arms[..end]).weighted_sum;
         }
         arms.swap(place, end);
         books.swap(place, end);

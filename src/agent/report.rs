@@ -1,12 +1,12 @@
 //! What an agent has learnt, for people to read.
 
 use super::Agent;
-use super::chances::winning_chances;
 use crate::error::{Result, require};
+use crate::law::chances::winning_chances;
 use crate::law::{Beta, Law, Posterior};
 use crate::math::Divergence;
-use crate::policy::setting::Setting;
 use crate::policy::{Family, Policy};
+use crate::rule::setting::Setting;
 
 /// Half the 95% point of χ² with one degree of freedom.
 const LIKELIHOOD_DROP: f64 = 1.920_729_410_347_062;
@@ -28,7 +28,7 @@ impl Agent {
     /// The evidence on each of [`Self::arms`], under `family` or else the policy's own model.
     pub fn report(&self, family: Option<Family>) -> Result<Vec<ArmReport>> {
         let model = self.model(family)?;
-        let report = |(arm, book): (&crate::policy::rule::Arm, &super::Book)| {
+        let report = |(arm, book): (&crate::rule::Arm, &super::Book)| {
             let (mean, budget) =
                 (book.total_from(0.0, arm.pulls) / arm.pulls, LIKELIHOOD_DROP / arm.pulls);
             let interval = match model {
@@ -99,7 +99,7 @@ impl Agent {
                     && (0.0..=arm.pulls).contains(&book.total)
             })
         };
-        match (family, self.built.conduct.model) {
+        match (family, self.built.requirements.model) {
             (None, own @ Some(_))
             | (Some(Family::Gaussian), own @ Some(Divergence::Gaussian { .. })) => Ok(own),
             (None, None) if looks_unit() => Ok(Some(Divergence::Bernoulli)),
@@ -114,7 +114,7 @@ impl Agent {
             }
             (Some(_), _) => {
                 let model = Setting::new(1, None, None, None).divergence(family, None)?;
-                let range = crate::policy::rule::Conduct::of_family(model).range;
+                let range = crate::rule::Requirements::of_family(model).range;
                 for (arm, book) in arms() {
                     let mean = book.total_from(0.0, arm.pulls) / arm.pulls;
                     require(

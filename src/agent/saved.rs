@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Agent, State};
 use crate::error::{Error, LARGEST, Result, require};
-use crate::policy::rule::{Arm, Centring};
+use crate::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
 
 const VERSION: u32 = 2;
@@ -50,7 +50,7 @@ impl Agent {
 
     pub(crate) fn saved(&self) -> impl Serialize {
         // The rule's origin is found again on loading, so the sums are saved as counted from zero.
-        let is_centred = self.built.conduct.centring != Centring::Never;
+        let is_centred = self.built.requirements.centring != Centring::Never;
         let arms = self.state.arms.iter().zip(&self.state.books).map(move |(&arm, book)| Arm {
             sum: if is_centred { book.total_from(0.0, arm.pulls) } else { arm.sum },
             ..arm
@@ -90,7 +90,7 @@ impl Agent {
     }
 
     fn has_sound_arms(&self) -> bool {
-        let (range, received) = (self.built.conduct.range, self.state.received as f64);
+        let (range, received) = (self.built.requirements.range, self.state.received as f64);
         let (least, greatest) = (range.0.max(-4.0 * LARGEST), range.1.min(4.0 * LARGEST));
         self.state.arms.iter().zip(&self.state.books).all(|(arm, book)| {
             let within = |sum: f64, slack: f64| {
@@ -106,8 +106,12 @@ impl Agent {
                         && total.abs() <= 2.0 * greatest.max(-least) * count
                 })
                 && book.origin.abs()
-                    <= if self.built.conduct.centring == Centring::Never { 0.0 } else { LARGEST }
-                && arm.credit.abs() <= LARGEST
+                    <= if self.built.requirements.centring == Centring::Never {
+                        0.0
+                    } else {
+                        LARGEST
+                    }
+                && arm.weighted_sum.abs() <= LARGEST
                 && book.pending
                     <= if self.state.missing.is_some() { arm.pulls as u64 } else { LONGEST_HORIZON }
                 && (!self.built.weighs_rewards

@@ -4,11 +4,11 @@
 //! While it waits for those rewards it gets an even share, and the rule divides the rest.
 
 use super::Agent;
-use super::mind::Built;
+use super::boxed::Built;
 use crate::choose::{Best, Opening};
 use crate::error::{Result, require};
 use crate::interrupt::{STEPS_PER_CHECK, poll};
-use crate::policy::rule::Arm;
+use crate::rule::Arm;
 
 impl Agent {
     /// Chooses an arm, from `among` if given, and counts it as selected.
@@ -66,7 +66,7 @@ impl Agent {
         }
         let ready = self.ready(&places);
         let mut by_rule = self
-            .by_rule(&ready, |built, arms, among, round, _| built.mind.chances(arms, among, round))?
+            .by_rule(&ready, |built, arms, among, round, _| built.rule.chances(arms, among, round))?
             .into_iter();
         let mixed = self.mixing_chance();
         let rule_share = (1.0 - mixed) * ready.len() as f64 / count;
@@ -115,14 +115,14 @@ impl Agent {
     #[inline]
     fn choose_from_all(&mut self) -> (usize, f64) {
         let active = self.state.roster.active();
-        let (arms, warmup) = (&self.state.arms, self.built.conduct.warmup);
-        self.opening.lasts(active, |place| arms[place].pulls < warmup);
+        let (arms, first_pulls) = (&self.state.arms, self.built.requirements.first_pulls);
+        self.opening.lasts(active, |place| arms[place].pulls < first_pulls);
         let opened = self.open(active, |place| place, self.opening.clone());
         let round = self.state.round();
         let arms = &self.state.arms[..active];
         let place =
-            opened.unwrap_or_else(|| self.built.mind.choose(arms, round, &mut self.state.stream));
-        (place, self.built.mind.chance())
+            opened.unwrap_or_else(|| self.built.rule.choose(arms, round, &mut self.state.stream));
+        (place, self.built.rule.chance())
     }
 
     fn choose_among(&mut self, places: &[usize]) -> Result<(usize, f64)> {
@@ -136,7 +136,7 @@ impl Agent {
         }
         let chance = match self.built.weighs_rewards {
             true => self.by_rule(&ready, |built, arms, among, round, _| {
-                built.mind.chances(arms, among, round)
+                built.rule.chances(arms, among, round)
             })?[best.winner()],
             false => 1.0,
         };
@@ -154,7 +154,7 @@ impl Agent {
             // While most arms have never been selected, a few draws find one without a pass over all.
             for _ in 0..count / 64 {
                 let drawn = place(self.state.stream.below(count));
-                if self.owed(drawn) == self.built.conduct.warmup {
+                if self.owed(drawn) == self.built.requirements.first_pulls {
                     return Some(drawn);
                 }
             }
@@ -165,14 +165,14 @@ impl Agent {
                 return Some(places[self.state.stream.below(places.len())]);
             }
         }
-        let (mixing, warmup) = (self.mixing_chance(), self.built.conduct.warmup);
-        let waits = |index| self.state.arms[place(index)].pulls < warmup;
+        let (mixing, first_pulls) = (self.mixing_chance(), self.built.requirements.first_pulls);
+        let waits = |index| self.state.arms[place(index)].pulls < first_pulls;
         opening.arm(mixing, count, waits, &mut self.state.stream).map(&place)
     }
 
     fn keys(&mut self, places: &[usize]) -> Result<Vec<f64>> {
         self.by_rule(places, |built, arms, among, round, stream| {
-            Ok(built.mind.keys(arms, among, round, stream))
+            Ok(built.rule.keys(arms, among, round, stream))
         })
     }
 
@@ -192,7 +192,7 @@ impl Agent {
         if places.is_empty() {
             return Ok(Vec::new());
         }
-        let is_informed = |arm: &&Arm| arm.pulls >= self.built.conduct.warmup;
+        let is_informed = |arm: &&Arm| arm.pulls >= self.built.requirements.first_pulls;
         if !self.built.is_joint
             || places.len() == self.state.active().iter().filter(is_informed).count()
         {
@@ -205,16 +205,16 @@ impl Agent {
             );
         }
         let mut arms: Vec<Arm> = places.iter().map(|&place| self.state.arms[place]).collect();
-        let best = Arm::joining(&arms).credit;
-        arms.iter_mut().for_each(|arm| arm.credit -= best);
+        let best = Arm::joining(&arms).weighted_sum;
+        arms.iter_mut().for_each(|arm| arm.weighted_sum -= best);
         let mut built = self.state.build(places.iter().copied())?;
-        built.mind.refresh_all(&arms);
+        built.rule.refresh_all(&arms);
         ask(&mut built, &arms, &(0..arms.len()).collect::<Vec<_>>(), round, &mut self.state.stream)
     }
 
     #[inline]
     fn waits(&self, place: usize) -> bool {
-        self.state.arms[place].pulls < self.built.conduct.warmup
+        self.state.arms[place].pulls < self.built.requirements.first_pulls
     }
 
     fn ready(&self, places: &[usize]) -> Vec<usize> {
@@ -226,7 +226,8 @@ impl Agent {
     fn owed(&self, place: usize) -> f64 {
         let awaited =
             if self.state.missing.is_some() { 0 } else { self.state.books[place].pending };
-        (self.built.conduct.warmup - self.state.arms[place].pulls - awaited as i64 as f64).max(0.0)
+        (self.built.requirements.first_pulls - self.state.arms[place].pulls - awaited as i64 as f64)
+            .max(0.0)
     }
 
     fn most_owed(&self, places: &[usize]) -> f64 {
@@ -235,6 +236,6 @@ impl Agent {
 
     #[inline]
     fn mixing_chance(&self) -> f64 {
-        self.built.conduct.mixing.at(self.state.round() as f64)
+        self.built.requirements.mixing.at(self.state.round() as f64)
     }
 }

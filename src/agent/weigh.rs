@@ -1,6 +1,6 @@
 //! Rewards under a rule that divides them by their chances.
 //!
-//! Some of them move every arm's credit. A batch gathers that, and makes one pass over the arms.
+//! Some of them move every arm's weighted sum. A batch gathers that, and makes one pass over the arms.
 
 use super::{Agent, Book};
 use crate::error::Result;
@@ -43,10 +43,11 @@ impl Agent {
         if place < self.state.roster.active() {
             if batch.weighed == 0.0 {
                 self.prepare()?;
-                self.built.mind.begin_weighing(self.state.round());
+                self.built.rule.begin_weighing(self.state.round());
             }
             batch.weighed += 1.0;
-            self.state.arms[place].credit += self.built.mind.gain(place, reward) / weight.recip();
+            self.state.arms[place].weighted_sum +=
+                self.built.rule.gain(place, reward) / weight.recip();
         }
         Ok(())
     }
@@ -54,22 +55,22 @@ impl Agent {
     fn settle(&mut self, batch: &Weighing) {
         if batch.weighed > 0.0 {
             let active = self.state.roster.active();
-            self.built.mind.take_tolls(&mut self.state.arms[..active], batch.weighed);
+            self.built.rule.take_baselines(&mut self.state.arms[..active], batch.weighed);
         }
         if !batch.history.is_empty() {
-            self.credit_history(-1.0);
+            self.weigh_history(-1.0);
             for &(place, reward) in &batch.history {
                 let logged = &mut self.state.books[place].logged;
                 *logged = (logged.0 + 1.0, logged.1 + reward);
             }
-            self.credit_history(1.0);
+            self.weigh_history(1.0);
         }
     }
 
-    /// Adds, or with `sign` −1 takes back, the credit for rewards whose chances are unknown. As
+    /// Adds, or with `sign` −1 takes back, the weighted sum for rewards whose chances are unknown. As
     /// importance weights would, it treats each arm as if it had been played in all those rounds. An
     /// arm without such rewards keeps level with the best.
-    pub(super) fn credit_history(&mut self, sign: f64) {
+    pub(super) fn weigh_history(&mut self, sign: f64) {
         if !self.built.weighs_rewards {
             return;
         }
@@ -77,7 +78,7 @@ impl Agent {
         let rounds: f64 = self.state.books.iter().map(|book| book.logged.0).sum();
         let best = self.state.books.iter().filter_map(mean).fold(0.0, f64::max);
         for (arm, book) in self.state.arms.iter_mut().zip(&self.state.books) {
-            arm.credit -= sign * rounds * (best - mean(book).unwrap_or(best));
+            arm.weighted_sum -= sign * rounds * (best - mean(book).unwrap_or(best));
         }
         self.stale = true;
     }

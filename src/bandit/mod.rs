@@ -13,8 +13,8 @@ pub use retiring::Retiring;
 
 use crate::error::{Error, Result, chance, finite, non_negative, positive, require};
 use crate::math::Divergence;
-use crate::policy::Family;
 use crate::random::Stream;
+use crate::rule::setting::Family;
 use reward::{Reward, Sampler};
 use table::Table;
 

@@ -5,24 +5,24 @@
 
 use super::Chooser;
 use super::maxima::Maxima;
-use crate::policy::rule::{Arm, IndexRule};
 use crate::random::{NEVER, Stream};
+use crate::rule::{Arm, IndexRule};
 
 pub struct Ceilings<R> {
     pub rule: R,
-    /// The indices themselves, if they read no level.
+    /// The indices themselves, if they read no time term.
     pub ceilings: Maxima,
-    /// The last round of the epoch, and its level.
+    /// The last round of the epoch, and its time term.
     pub epoch_end: u64,
-    level: f64,
+    time_term: f64,
     candidates: Vec<usize>,
 }
 
 impl<R: IndexRule> Ceilings<R> {
     pub fn new(rule: R, arms: usize) -> Self {
-        let epoch_end = if rule.level(1.0).is_some() { 0 } else { NEVER };
+        let epoch_end = if rule.time_term(1.0).is_some() { 0 } else { NEVER };
         let ceilings = Maxima::new(arms);
-        Self { rule, ceilings, epoch_end, level: 0.0, candidates: Vec::new() }
+        Self { rule, ceilings, epoch_end, time_term: 0.0, candidates: Vec::new() }
     }
 
     /// Leaves an arm out until it is refreshed.
@@ -36,11 +36,11 @@ impl<R: IndexRule> Ceilings<R> {
         self.ceilings.largest()
     }
 
-    /// The largest index at a level within the epoch.
-    pub fn highest_at(&mut self, arms: &[Arm], level: f64) -> f64 {
+    /// The largest index at a time term within the epoch.
+    pub fn highest_at(&mut self, arms: &[Arm], time_term: f64) -> f64 {
         let highest = self.highest();
-        if level < self.level && highest > f64::NEG_INFINITY {
-            self.search(arms, level)
+        if time_term < self.time_term && highest > f64::NEG_INFINITY {
+            self.search(arms, time_term)
         } else {
             highest
         }
@@ -48,10 +48,10 @@ impl<R: IndexRule> Ceilings<R> {
 
     /// Returns the largest index, and leaves the arms that have it as the candidates, in order.
     #[inline(always)]
-    fn search(&mut self, arms: &[Arm], level: f64) -> f64 {
+    fn search(&mut self, arms: &[Arm], time_term: f64) -> f64 {
         let top = self.ceilings.places_from(None, &mut self.candidates);
         let first = self.candidates[0];
-        let reached = self.rule.index_of(&arms[first], level);
+        let reached = self.rule.index_of(&arms[first], time_term);
         self.ceilings.places_from(Some(reached.min(top)), &mut self.candidates);
         let (mut highest, mut ties) = (reached, 0);
         let mut holder = &arms[first];
@@ -60,8 +60,8 @@ impl<R: IndexRule> Ceilings<R> {
             // Among many arms most candidates tie or fall short, which is cheaper to tell than their index.
             let index = if (statistics.pulls, statistics.sum) == (holder.pulls, holder.sum) {
                 highest
-            } else if self.rule.additive() || self.rule.reaches(statistics, level, highest) {
-                self.rule.index_of(statistics, level)
+            } else if self.rule.additive() || self.rule.reaches(statistics, time_term, highest) {
+                self.rule.index_of(statistics, time_term)
             } else {
                 continue;
             };
@@ -79,7 +79,7 @@ impl<R: IndexRule> Ceilings<R> {
 impl<R: IndexRule> Chooser for Ceilings<R> {
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
-        self.ceilings.set(index, self.rule.index_of(&arms[index], self.level));
+        self.ceilings.set(index, self.rule.index_of(&arms[index], self.time_term));
     }
 
     #[inline]
@@ -90,10 +90,10 @@ impl<R: IndexRule> Chooser for Ceilings<R> {
         if round > self.epoch_end {
             // Longer epochs renew less often, but leave more arms to compute exactly.
             self.epoch_end = round + 8 + round / if self.rule.additive() { 256 } else { 64 };
-            self.level = self.rule.level_at(self.epoch_end);
+            self.time_term = self.rule.time_term_at(self.epoch_end);
             self.refresh_all(arms);
         }
-        self.search(arms, self.rule.level_at(round));
+        self.search(arms, self.rule.time_term_at(round));
         match *self.candidates {
             [only] => only,
             _ => self.candidates[stream.below(self.candidates.len())],

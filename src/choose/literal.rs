@@ -2,20 +2,20 @@
 
 use super::{Best, Chooser, Explained};
 use crate::law::Law;
-use crate::policy::rule::{Arm, IndexRule, ScoreRule};
 use crate::random::Stream;
+use crate::rule::{Arm, IndexRule, ScoreRule};
 
 /// Draws a score from each arm's law.
 pub struct Draws<R: ScoreRule> {
     rule: R,
-    warmup: f64,
+    first_pulls: f64,
     laws: Vec<Option<R::Law>>,
     scores: Vec<f64>,
 }
 
 impl<R: ScoreRule> Draws<R> {
-    pub fn new(rule: R, warmup: f64, arms: usize) -> Self {
-        Self { rule, warmup, laws: vec![None; arms], scores: vec![f64::NAN; arms] }
+    pub fn new(rule: R, first_pulls: f64, arms: usize) -> Self {
+        Self { rule, first_pulls, laws: vec![None; arms], scores: vec![f64::NAN; arms] }
     }
 }
 
@@ -23,7 +23,7 @@ impl<R: ScoreRule> Chooser for Draws<R> {
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
         let arm = &arms[index];
-        self.laws[index] = (arm.pulls >= self.warmup).then(|| self.rule.law(index, arm));
+        self.laws[index] = (arm.pulls >= self.first_pulls).then(|| self.rule.law(index, arm));
     }
 
     fn choose(&mut self, _: &[Arm], _: u64, stream: &mut Stream) -> usize {
@@ -61,10 +61,10 @@ impl<R: IndexRule> Chooser for Indices<R> {
     fn refresh(&mut self, _: &[Arm], _: usize) {}
 
     fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
-        let level = self.rule.level_at(round);
+        let time_term = self.rule.time_term_at(round);
         let mut best = Best::above(f64::NEG_INFINITY);
         for (place, (arm, index)) in arms.iter().zip(&mut self.indices).enumerate() {
-            *index = self.rule.index_of(arm, level);
+            *index = self.rule.index_of(arm, time_term);
             best.offer(place, *index, stream);
         }
         best.winner()

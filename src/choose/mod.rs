@@ -18,8 +18,8 @@ pub use pick::{Best, Leaders, in_proportion, largest};
 pub use sum_tree::SumTree;
 pub use vector::{FastDraws, FastIndices};
 
-use crate::policy::rule::Arm;
 use crate::random::Stream;
+use crate::rule::Arm;
 
 /// Chooses among the arms that have had their first rewards, as one rule would.
 pub trait Chooser {
@@ -36,7 +36,7 @@ pub trait Chooser {
 
     /// Credits a reward to arms, before it is added to the statistics of arm `index`.
     #[inline(always)]
-    fn credit(&mut self, _arms: &mut [Arm], _index: usize, _reward: f64, _chance: f64) {}
+    fn weigh(&mut self, _arms: &mut [Arm], _index: usize, _reward: f64, _chance: f64) {}
 
     /// Takes note that a new item holds place `index` from `round` on.
     fn admit(&mut self, _index: usize, _round: u64) {}

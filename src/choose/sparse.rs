@@ -3,12 +3,12 @@
 use super::{Chooser, largest};
 use crate::law::{Law, MOST_TERMS};
 use crate::math::Column;
-use crate::policy::rule::{Arm, ScoreRule};
 use crate::random::{Stream, mean_wait, whole_rounds};
+use crate::rule::{Arm, ScoreRule};
 
 pub struct Sparse<R> {
     rule: R,
-    warmup: f64,
+    first_pulls: f64,
     mean_skip: f64,
     /// Each arm's point, except within a round; −∞ for those that take no part.
     scores: Column,
@@ -20,11 +20,11 @@ pub struct Sparse<R> {
 
 impl<R: ScoreRule> Sparse<R> {
     /// None unless few arms are drawn.
-    pub fn new(rule: &R, warmup: f64, arms: usize) -> Option<Self> {
+    pub fn new(rule: &R, first_pulls: f64, arms: usize) -> Option<Self> {
         let (chance, law) = rule.example().when_drawn().filter(|&(chance, _)| chance <= 0.125)?;
         Some(Self {
             rule: rule.clone(),
-            warmup,
+            first_pulls,
             mean_skip: mean_wait(chance),
             scores: Column::filled(arms, f64::NEG_INFINITY),
             drawn: Vec::new(),
@@ -37,7 +37,7 @@ impl<R: ScoreRule> Chooser for Sparse<R> {
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
         let mut terms = [f64::NEG_INFINITY; MOST_TERMS];
-        if arms[index].pulls >= self.warmup {
+        if arms[index].pulls >= self.first_pulls {
             self.rule.law(index, &arms[index]).write_terms(&mut terms);
         }
         self.scores[index] = terms[R::Law::TERMS - 1];
@@ -47,7 +47,7 @@ impl<R: ScoreRule> Chooser for Sparse<R> {
         let mut next = whole_rounds(stream.exponential() * self.mean_skip);
         while next < arms.len() as u64 {
             let (index, arm) = (next as usize, &arms[next as usize]);
-            if arm.pulls >= self.warmup
+            if arm.pulls >= self.first_pulls
                 && let Some((_, law)) = self.rule.law(index, arm).when_drawn()
             {
                 self.drawn

@@ -6,19 +6,19 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::Chooser;
 use crate::math::{Aligned, Vector, WIDTH, aligned, lane_numbers, simd_level};
-use crate::policy::rule::{Arm, JointRule};
 use crate::random::Stream;
+use crate::rule::{Arm, JointRule};
 
 pub struct SumTree<R> {
     rule: R,
     mixing: f64,
     least_chance: f64,
     /// For each node, the weight before each of its eight children. Node i's are 8i + 1 to 8i + 8, and
-    /// the arms follow the last node. Weights only grow between anchors, so adding to these loses nothing.
+    /// the arms follow the last node. Weights only grow between shifts, so adding to these loses nothing.
     starts: Aligned<[f64; WIDTH]>,
     weights: Vec<f64>,
     total: f64,
-    anchor: f64,
+    shift: f64,
     chance: f64,
 }
 
@@ -34,14 +34,14 @@ impl<R: JointRule> SumTree<R> {
             starts,
             weights: vec![0.0; arms],
             total: 0.0,
-            anchor: f64::NEG_INFINITY,
+            shift: f64::NEG_INFINITY,
             chance: 1.0,
         }
     }
 
     #[inline(always)]
     fn set<S: Simd>(&mut self, simd: S, index: usize, arm: &Arm) {
-        let weight = self.rule.term(arm.credit, self.anchor).unwrap_or(0.0);
+        let weight = self.rule.term(arm.weighted_sum, self.shift).unwrap_or(0.0);
         let gain = weight - std::mem::replace(&mut self.weights[index], weight);
         let (mut node, lanes) = (self.starts.len() + index, lane_numbers(simd));
         while node > 0 {
@@ -57,9 +57,9 @@ impl<R: JointRule> SumTree<R> {
 impl<R: JointRule> Chooser for SumTree<R> {
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
-        let (anchor, mut changed) = (self.rule.anchor(arms[index].credit), index..index + 1);
-        if anchor > self.anchor {
-            (self.anchor, self.total, changed) = (anchor, 0.0, 0..arms.len());
+        let (shift, mut changed) = (self.rule.shift(arms[index].weighted_sum), index..index + 1);
+        if shift > self.shift {
+            (self.shift, self.total, changed) = (shift, 0.0, 0..arms.len());
             self.starts.fill([0.0; WIDTH]);
             self.weights.fill(0.0);
         }
@@ -93,7 +93,7 @@ impl<R: JointRule> Chooser for SumTree<R> {
     }
 
     #[inline(always)]
-    fn credit(&mut self, arms: &mut [Arm], index: usize, reward: f64, chance: f64) {
-        arms[index].credit += self.rule.gain(reward, 0.0) / chance;
+    fn weigh(&mut self, arms: &mut [Arm], index: usize, reward: f64, chance: f64) {
+        arms[index].weighted_sum += self.rule.gain(reward, 0.0) / chance;
     }
 }

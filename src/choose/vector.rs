@@ -7,13 +7,13 @@ use super::sparse::Sparse;
 use super::{Ceilings, Chooser, Draws};
 use crate::law::{Law, MOST_TERMS};
 use crate::math::{Aligned, Column, Vector, WIDTH, aligned, simd_level};
-use crate::policy::rule::{Arm, IndexRule, ScoreRule};
 use crate::random::{OneRun, Stream};
+use crate::rule::{Arm, IndexRule, ScoreRule};
 
 /// Every arm's law as vectors of its terms.
 pub struct Board<R: ScoreRule> {
     rule: R,
-    warmup: f64,
+    first_pulls: f64,
     example: R::Law,
     /// For each eight arms: their terms, then 0 for those that take part and −∞ for the others.
     rows: Aligned<[f64; WIDTH]>,
@@ -23,7 +23,7 @@ pub struct Board<R: ScoreRule> {
 impl<R: ScoreRule> Board<R> {
     const STRIDE: usize = R::Law::TERMS + 1;
 
-    fn new(rule: R, warmup: f64, arms: usize) -> Self {
+    fn new(rule: R, first_pulls: f64, arms: usize) -> Self {
         let example = rule.example();
         let mut row = [f64::NEG_INFINITY; MOST_TERMS + 1];
         example.write_terms(&mut row);
@@ -31,13 +31,13 @@ impl<R: ScoreRule> Board<R> {
             (0..Self::STRIDE * arms.div_ceil(WIDTH))
                 .map(|place| [row[place % Self::STRIDE]; WIDTH]),
         );
-        Self { rule, warmup, example, rows, scores: Column::filled(arms, f64::NEG_INFINITY) }
+        Self { rule, first_pulls, example, rows, scores: Column::filled(arms, f64::NEG_INFINITY) }
     }
 
     #[inline(always)]
     fn set(&mut self, index: usize, arm: &Arm) {
         let rows = &mut self.rows[index / WIDTH * Self::STRIDE..][..Self::STRIDE];
-        if arm.pulls < self.warmup {
+        if arm.pulls < self.first_pulls {
             return rows[R::Law::TERMS][index % WIDTH] = f64::NEG_INFINITY;
         }
         let mut terms = [0.0; MOST_TERMS + 1];
@@ -72,14 +72,14 @@ pub enum FastDraws<R: ScoreRule> {
 }
 
 impl<R: ScoreRule> FastDraws<R> {
-    pub fn new(rule: R, warmup: f64, arms: usize) -> Self {
+    pub fn new(rule: R, first_pulls: f64, arms: usize) -> Self {
         // The others ask for an example law, and a user's rule must see only real statistics.
         if !R::Law::HAS_VECTOR_FORM {
-            Self::Scalar(Draws::new(rule, warmup, arms))
-        } else if let Some(sparse) = Sparse::new(&rule, warmup, arms) {
+            Self::Scalar(Draws::new(rule, first_pulls, arms))
+        } else if let Some(sparse) = Sparse::new(&rule, first_pulls, arms) {
             Self::Sparse(sparse)
         } else {
-            Self::Vector(Board::new(rule, warmup, arms))
+            Self::Vector(Board::new(rule, first_pulls, arms))
         }
     }
 
@@ -118,19 +118,19 @@ impl<R: ScoreRule> Chooser for FastDraws<R> {
 /// Every arm's index, found afresh in each round.
 pub struct Lines {
     starts: Column,
-    /// The index's slope in the level if it is linear, and otherwise the pulls.
+    /// The index's slope in the time term if it is linear, and otherwise the pulls.
     slopes: Column,
     indices: Column,
 }
 
 impl Lines {
-    fn choose(&mut self, rule: &impl IndexRule, level: f64, stream: &mut Stream) -> usize {
+    fn choose(&mut self, rule: &impl IndexRule, time_term: f64, stream: &mut Stream) -> usize {
         dispatch!(simd_level(), simd => {
             let mut leaders = Leaders::new(simd);
             let lines = self.starts.chunks.iter().zip(self.slopes.chunks.iter());
             for (indices, (&start, &slope)) in self.indices.chunks.iter_mut().zip(lines) {
                 let (start, slope) = (Vector::simd_from(simd, start), Vector::simd_from(simd, slope));
-                let index = if rule.linear() { slope * level + start } else { rule.index(start, slope, level) };
+                let index = if rule.linear() { slope * time_term + start } else { rule.index(start, slope, time_term) };
                 *indices = *index;
                 leaders.offer(index);
             }
@@ -149,7 +149,7 @@ impl<R: IndexRule> FastIndices<R> {
     pub fn new(rule: R, arms: usize) -> Self {
         // Among many arms, one pass over bounds beats finding every index.
         let most_arms = if rule.linear() { 256 } else { 32 };
-        if !rule.additive() || rule.level(1.0).is_none() || arms > most_arms {
+        if !rule.additive() || rule.time_term(1.0).is_none() || arms > most_arms {
             return Self::Bounded(Ceilings::new(rule, arms));
         }
         let (starts, slopes) = (Column::filled(arms, f64::NEG_INFINITY), Column::filled(arms, 1.0));
@@ -184,7 +184,7 @@ impl<R: IndexRule> Chooser for FastIndices<R> {
     #[inline(always)]
     fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
         match self {
-            Self::Vector(rule, lines) => lines.choose(rule, rule.level_at(round), stream),
+            Self::Vector(rule, lines) => lines.choose(rule, rule.time_term_at(round), stream),
             Self::Bounded(ceilings) => ceilings.choose(arms, round, stream),
         }
     }

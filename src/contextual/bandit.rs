@@ -3,9 +3,9 @@
 use fearless_simd::dispatch;
 
 use super::model::link::sigmoid;
-use super::panel::{Panel, fill_normal, store_scores};
 use super::prior::Rewards;
 use super::rows::{OwnedRows, Rows, Shape, check_sigma, check_sizes};
+use super::weight_matrix::{WeightMatrix, fill_normal, store_scores};
 use crate::error::{Result, require};
 use crate::math::{Column, simd_level};
 use crate::memory::check_fits;
@@ -125,8 +125,8 @@ impl Bandit {
 
     /// The memory of one [`World`].
     pub(super) fn world_bytes(&self) -> f64 {
-        let panel = Panel::bytes(self.shape.features, self.shape.vectors());
-        self.context_bytes() + if self.weights.is_empty() { 0.0 } else { panel }
+        let matrix = WeightMatrix::bytes(self.shape.features, self.shape.vectors());
+        self.context_bytes() + if self.weights.is_empty() { 0.0 } else { matrix }
     }
 
     pub(super) fn world(&self, seed: u128, run: u64) -> World<'_> {
@@ -138,7 +138,10 @@ impl Bandit {
         World {
             bandit: self,
             weights,
-            panel: Panel::new(features, if shared { &[] } else { weights }.chunks(features)),
+            matrix: WeightMatrix::new(
+                features,
+                if shared { &[] } else { weights }.chunks(features),
+            ),
             stream: Stream::new(seed, run, Purpose::Instance),
             drawn: Column::filled(drawn, 0.0),
             index: 0,
@@ -152,7 +155,7 @@ impl Bandit {
 pub struct World<'a> {
     bandit: &'a Bandit,
     weights: &'a [f64],
-    panel: Panel,
+    matrix: WeightMatrix,
     stream: Stream,
     /// This round's context: normal features, or the number of a given one.
     drawn: Column,
@@ -187,7 +190,7 @@ impl World<'_> {
                 }
                 _ => {
                     for group in 0..self.scores.chunks.len() {
-                        let scores = self.panel.group(simd, group, context.of(0));
+                        let scores = self.matrix.group(simd, group, context.of(0));
                         store_scores(&mut self.scores, group, scores);
                     }
                 }

@@ -8,41 +8,41 @@ use super::rows::{Rows, Shape, total};
 use crate::choose::{in_proportion, largest, mixed_arm};
 use crate::error::Result;
 use crate::math::Column;
-use crate::policy::rule::Mixing;
 use crate::random::Stream;
+use crate::rule::Mixing;
 
 /// How a model's numbers become an arm.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
     /// The best arm of a posterior draw.
-    Draw,
+    Thompson,
     /// The best prediction.
     Greedy,
     /// Like `Greedy`, after a uniform round that opens epoch ℓ, for ⌈stretch·√(ℓ/(K·size))⌉ rounds.
     Epochs { stretch: f64, size: f64 },
     /// Chances that fall with the predicted loss times this·√t.
-    InverseGap(f64),
+    SquareCb(f64),
     /// Chances that follow the experts' advice, mixed with this uniform share.
-    Advice(f64),
+    Exp4(f64),
 }
 
 impl Rule {
     /// Whether what a reward teaches depends on how its arm came to be chosen.
     pub fn remembers_choices(self) -> bool {
-        matches!(self, Self::Epochs { .. } | Self::Advice(_))
+        matches!(self, Self::Epochs { .. } | Self::Exp4(_))
     }
 }
 
 /// A policy that is checked against a problem.
 #[derive(Clone)]
-pub struct Plan {
+pub struct Setup {
     pub shape: Shape,
     pub rule: Rule,
     pub mixing: Mixing,
     pub blueprint: Blueprint,
 }
 
-impl Plan {
+impl Setup {
     pub fn start(&self) -> Result<Learner> {
         let mut learner = Learner {
             model: self.blueprint.maker.0()?,
@@ -87,7 +87,7 @@ pub struct Clock {
 pub struct Choice {
     pub arm: usize,
     /// The chance that the reward is to be weighed by; none if it is not to be learnt from.
-    pub lesson: Option<f64>,
+    pub propensity: Option<f64>,
 }
 
 /// In its methods, `offered` marks the arms that may be chosen, and is empty if all may.
@@ -122,7 +122,7 @@ impl Learner {
     #[inline(always)]
     pub fn choose(&mut self, context: Rows, stream: &mut Stream) -> Result<Choice> {
         match mixed_arm(self.uniform_share(), self.scores.len(), stream) {
-            Some(arm) => Ok(Choice { arm, lesson: Some(1.0 / self.scores.len() as f64) }),
+            Some(arm) => Ok(Choice { arm, propensity: Some(1.0 / self.scores.len() as f64) }),
             None => self.choose_by_rule(context, &[], stream),
         }
     }
@@ -134,15 +134,15 @@ impl Learner {
         offered: &[bool],
         stream: &mut Stream,
     ) -> Result<Choice> {
-        if let Rule::InverseGap(_) | Rule::Advice(_) = self.rule {
+        if let Rule::SquareCb(_) | Rule::Exp4(_) = self.rule {
             self.weigh(context, offered)?;
             let arm = in_proportion(&self.chances, stream);
-            return Ok(Choice { arm, lesson: Some(self.chances[arm]) });
+            return Ok(Choice { arm, propensity: Some(self.chances[arm]) });
         }
         let need = if offered.is_empty() { Need::Best } else { Need::All };
         self.score(context, offered, need, stream)?;
         let arm = largest(&self.scores, stream).min(self.scores.len() - 1);
-        Ok(Choice { arm, lesson: (!matches!(self.rule, Rule::Epochs { .. })).then_some(1.0) })
+        Ok(Choice { arm, propensity: (!matches!(self.rule, Rule::Epochs { .. })).then_some(1.0) })
     }
 
     #[inline(always)]
@@ -182,7 +182,7 @@ impl Learner {
         stream: &mut Stream,
     ) -> Result<()> {
         match self.rule {
-            Rule::Draw => self.model.draw(context, need, &mut self.scores, stream)?,
+            Rule::Thompson => self.model.draw(context, need, &mut self.scores, stream)?,
             _ => self.model.predict(context, need, &mut self.scores)?,
         }
         bar(&mut self.scores, offered, f64::NEG_INFINITY);
@@ -202,7 +202,7 @@ impl Learner {
         bar(&mut self.scores, offered, f64::NEG_INFINITY);
         let (count, arms) = (self.count(offered), self.scores.len() as f64);
         let (scores, chances) = (&*self.scores, &mut self.chances);
-        if let Rule::Advice(gamma) = self.rule {
+        if let Rule::Exp4(gamma) = self.rule {
             for (chance, advice) in chances.iter_mut().zip(scores) {
                 *chance = (1.0 - gamma) * advice + gamma / arms;
             }
@@ -212,7 +212,7 @@ impl Learner {
             return Ok(());
         }
         let rate = match self.rule {
-            Rule::InverseGap(gamma) => gamma * (self.clock.rounds as f64 + 1.0).sqrt(),
+            Rule::SquareCb(gamma) => gamma * (self.clock.rounds as f64 + 1.0).sqrt(),
             _ => f64::INFINITY,
         };
         let top = scores.iter().fold(f64::NEG_INFINITY, |top, &score| top.max(score));

@@ -20,12 +20,12 @@ mod agent;
 mod bandit;
 mod learner;
 pub(crate) mod model;
-mod panel;
 mod policy;
 pub(crate) mod prior;
 mod replay;
 mod rows;
 mod simulate;
+mod weight_matrix;
 
 pub use agent::{Agent, Chances};
 pub use bandit::Bandit;

@@ -4,14 +4,14 @@ use std::f64::consts::E;
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Plan, Rule};
+use super::learner::{Rule, Setup};
 use super::model::finite::Evidence;
 use super::model::linear::Settings;
 use super::prior::{Blueprint, Hypotheses, Prior, Rewards, known};
 use super::rows::{Shape, check_scale, check_sigma};
 use crate::error::{Error, Result, chance, positive, require};
 use crate::math::ln;
-use crate::policy::rule::Mixing;
+use crate::rule::Mixing;
 
 /// A way to choose arms from contexts. K is the number of arms, t the round and T the horizon.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,7 +83,7 @@ impl Policy {
     }
 
     /// `plain` asks for the algorithm as printed, without the shortcuts that keep its distribution.
-    pub(crate) fn plan(&self, shape: Shape, horizon: Option<u64>, plain: bool) -> Result<Plan> {
+    pub(crate) fn setup(&self, shape: Shape, horizon: Option<u64>, plain: bool) -> Result<Setup> {
         self.check()?;
         shape.check()?;
         let arms = shape.arms as f64;
@@ -91,7 +91,7 @@ impl Policy {
         let (rule, blueprint) = match *self {
             Self::Thompson { ref model, mix } => {
                 mixing.chance = mix;
-                (Rule::Draw, model.blueprint(shape, true, plain)?)
+                (Rule::Thompson, model.blueprint(shape, true, plain)?)
             }
             Self::LinUcb { alpha, sigma, ridge } => {
                 let scale = known("sigma", sigma)?;
@@ -120,12 +120,12 @@ impl Policy {
                 let lacking = || Error::Invalid("Exp4 needs a horizon, or else gamma".into());
                 let gamma = gamma.or(horizon.map(tuned)).ok_or_else(lacking)?;
                 let evidence = Evidence::Advice(gamma / arms);
-                (Rule::Advice(gamma), experts.blueprint(shape, evidence, Rewards::Unit)?)
+                (Rule::Exp4(gamma), experts.blueprint(shape, evidence, Rewards::Unit)?)
             }
             Self::SquareCb { ref model, gamma } => {
-                (Rule::InverseGap(gamma), model.blueprint(shape, false, plain)?)
+                (Rule::SquareCb(gamma), model.blueprint(shape, false, plain)?)
             }
         };
-        Ok(Plan { shape, rule, mixing, blueprint })
+        Ok(Setup { shape, rule, mixing, blueprint })
     }
 }

@@ -8,8 +8,8 @@ use super::model::Model;
 use super::model::diagonal::{Diagonal, Link};
 use super::model::finite::{Evidence, Finite};
 use super::model::linear::{Linear, Settings};
-use super::panel::Panel;
 use super::rows::{LARGEST, Shape, check_scale, check_sigma, check_sizes};
+use super::weight_matrix::WeightMatrix;
 use crate::error::{Error, Result, require};
 use crate::memory::check_fits;
 
@@ -231,14 +231,14 @@ impl Hypotheses {
         let fits = count.checked_mul(vectors * features) == Some(self.weights.len());
         let allowed = format!("{count} hypotheses × {vectors} vectors × {features} features");
         require(fits, "the number of weights", &allowed, self.weights.len())?;
-        check_fits(Panel::bytes(features, count) * vectors as f64, "the hypotheses")?;
-        let panel = |vector| {
-            Panel::new(features, self.weights.chunks(features).skip(vector).step_by(vectors))
+        check_fits(WeightMatrix::bytes(features, count) * vectors as f64, "the hypotheses")?;
+        let matrix = |vector| {
+            WeightMatrix::new(features, self.weights.chunks(features).skip(vector).step_by(vectors))
         };
-        let (panels, prior): (Arc<[Panel]>, _) =
-            ((0..vectors).map(panel).collect(), self.prior.clone());
+        let (matrices, prior): (Arc<[WeightMatrix]>, _) =
+            ((0..vectors).map(matrix).collect(), self.prior.clone());
         let bytes = 16.0 * count as f64 + 64.0 * shape.arms as f64;
-        let make = move || Finite::new(shape, evidence, panels.clone(), &prior);
+        let make = move || Finite::new(shape, evidence, matrices.clone(), &prior);
         Ok(Blueprint {
             revisable: true,
             reads_all_rows: evidence.follows_advice(),

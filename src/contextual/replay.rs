@@ -32,17 +32,17 @@ pub fn replay(
 ) -> Result<Vec<usize>> {
     let Log { shape, contexts, arms, rewards } = log;
     shape.check()?;
-    let plan = policy.plan(shape, Some(arms.len().div_ceil(shape.arms).max(1) as u64), false)?;
+    let setup = policy.setup(shape, Some(arms.len().div_ceil(shape.arms).max(1) as u64), false)?;
     let lengths = [shape.count("contexts", contexts)?, arms.len(), rewards.len()];
     require(lengths == [arms.len(); 3], "contexts, arms and rewards", "equally many", lengths)?;
     for (&arm, &reward) in arms.iter().zip(rewards) {
         require(arm < shape.arms, "a logged arm", "below the number of arms", arm)?;
-        plan.blueprint.rewards.check(reward)?;
+        setup.blueprint.rewards.check(reward)?;
     }
-    check_fits(plan.bytes(), "the model")?;
+    check_fits(setup.bytes(), "the model")?;
     let mut stream = Stream::new(seed, 0, Purpose::Play);
-    let mut learner = plan.start()?;
-    let (mut pace, steps) = (paced(check), plan.steps(contexts.entries_per_row()));
+    let mut learner = setup.start()?;
+    let (mut pace, steps) = (paced(check), setup.steps(contexts.entries_per_row()));
     let mut kept = Vec::new();
     for (round, (&arm, &reward)) in arms.iter().zip(rewards).enumerate() {
         pace(steps)?;
@@ -51,7 +51,7 @@ pub fn replay(
         if choice.arm == arm {
             kept.push(round);
             learner.advance();
-            if let Some(chance) = choice.lesson {
+            if let Some(chance) = choice.propensity {
                 learner.model.learn(&[Observation { context, arm, reward, chance }], &mut pace)?;
             }
         }

@@ -1,12 +1,12 @@
 //! Whole runs of a policy on a bandit with contexts.
 
 use super::bandit::{Bandit, World};
-use super::learner::{Choice, Learner, Plan};
+use super::learner::{Choice, Learner, Setup};
 use super::model::{Observation, paced};
 use super::policy::Policy;
 use super::rows::OwnedRows;
 use crate::engine::feedback::{Feedback, Queue};
-use crate::engine::ledger::{Ledger, rounds_per_report};
+use crate::engine::recorder::{Recorder, rounds_per_report};
 use crate::error::{Error, Result, require};
 use crate::memory::check_fits;
 use crate::random::{Purpose, Stream};
@@ -32,7 +32,7 @@ struct Run<'a, 'b> {
     learner: Learner,
     stream: Stream,
     queue: Queue<Option<Late>>,
-    ledger: Ledger<'b>,
+    recorder: Recorder<'b>,
     choice: Choice,
 }
 
@@ -40,20 +40,20 @@ impl Run<'_, '_> {
     /// Plays the chosen arm, and teaches the policy whatever arrives at the end of this round.
     #[inline(always)]
     fn finish_round(&mut self, feedback: Feedback) -> Result<()> {
-        let Self { world, learner, queue, ledger, choice: Choice { arm, lesson }, .. } = self;
+        let Self { world, learner, queue, recorder, choice: Choice { arm, propensity }, .. } = self;
         let (arm, (reward, regret)) = (*arm, world.pull(*arm));
         learner.advance();
-        ledger.record(arm, 1, regret);
+        recorder.record(arm, 1, regret);
         let (context, round, arrives) =
-            (world.context(), ledger.round, feedback.batch <= ledger.horizon);
-        let mut pace = paced(|| ledger.report());
+            (world.context(), recorder.round, feedback.batch <= recorder.horizon);
+        let mut pace = paced(|| recorder.report());
         if feedback.is_immediate() {
-            if let Some(chance) = *lesson {
+            if let Some(chance) = *propensity {
                 learner.model.learn(&[Observation { context, arm, reward, chance }], &mut pace)?;
             }
         } else if arrives {
             let late = |chance| Late { context: context.to_owned(), arm, reward, chance };
-            let due = queue.push(round, lesson.map(late));
+            let due = queue.push(round, propensity.map(late));
             let arrived: Vec<Late> = (0..due).filter_map(|_| queue.pop().flatten()).collect();
             if !arrived.is_empty() {
                 let batch: Vec<Observation> = arrived.iter().map(Late::observation).collect();
@@ -77,29 +77,29 @@ impl Bandit {
         simulation: &Simulation,
         watcher: &mut dyn FnMut(f64) -> bool,
     ) -> Result<Outcome> {
-        let (plan, bytes) = self.fit(policy, simulation)?;
-        simulation.fill(plan.shape.arms, watcher, |batch| {
-            batch.play(bytes, &|mut ledgers| {
-                while !ledgers.is_empty() {
-                    let pair = ledgers.split_off(ledgers.len().saturating_sub(2));
-                    self.play(&plan, simulation, pair)?;
+        let (setup, bytes) = self.fit(policy, simulation)?;
+        simulation.fill(setup.shape.arms, watcher, |batch| {
+            batch.play(bytes, &|mut recorders| {
+                while !recorders.is_empty() {
+                    let pair = recorders.split_off(recorders.len().saturating_sub(2));
+                    self.play(&setup, simulation, pair)?;
                 }
                 Ok(())
             })
         })
     }
 
-    /// Checks that the policy can play, and returns its plan and the memory of one run.
-    pub(crate) fn fit(&self, policy: &Policy, simulation: &Simulation) -> Result<(Plan, f64)> {
+    /// Checks that the policy can play, and returns its setup and the memory of one run.
+    pub(crate) fn fit(&self, policy: &Policy, simulation: &Simulation) -> Result<(Setup, f64)> {
         simulation.rounds()?;
         if let Some(instances) = self.instances() {
             let (end, allowed) = (simulation.first_run + simulation.runs, instances as u64);
             require(end <= allowed, "runs", &format!("at most the {allowed} instances"), end)?;
         }
         let plain = simulation.engine == Engine::Plain;
-        let plan = policy.plan(self.shape(), Some(simulation.horizon), plain)?;
-        if self.rewards() > plan.blueprint.rewards {
-            let (needed, given) = (plan.blueprint.rewards.text(), self.rewards().text());
+        let setup = policy.setup(self.shape(), Some(simulation.horizon), plain)?;
+        if self.rewards() > setup.blueprint.rewards {
+            let (needed, given) = (setup.blueprint.rewards.text(), self.rewards().text());
             return Err(Error::Invalid(format!(
                 "this policy's rewards must be {needed}, and the bandit's can be {given}"
             )));
@@ -107,30 +107,30 @@ impl Bandit {
         let feedback = simulation.feedback();
         let waiting = if feedback.batch > simulation.horizon { 0 } else { feedback.batch };
         let queue = (waiting + feedback.delay) as f64 * (600.0 + 2.0 * self.context_bytes());
-        let bytes = plan.bytes() + self.world_bytes() + queue;
+        let bytes = setup.bytes() + self.world_bytes() + queue;
         check_fits(bytes, "one run")?;
-        Ok((plan, bytes))
+        Ok((setup, bytes))
     }
 
     /// Each step of a round waits for the one before, so two runs take each step together. More
     /// would push each other out of the cache.
-    fn play(&self, plan: &Plan, simulation: &Simulation, ledgers: Vec<Ledger>) -> Result<()> {
+    fn play(&self, setup: &Setup, simulation: &Simulation, recorders: Vec<Recorder>) -> Result<()> {
         let (seed, feedback) = (simulation.seed, simulation.feedback());
-        let mut runs = Vec::with_capacity(ledgers.len());
-        for ledger in ledgers {
+        let mut runs = Vec::with_capacity(recorders.len());
+        for recorder in recorders {
             runs.push(Run {
-                world: self.world(seed, ledger.run),
-                learner: plan.start()?,
-                stream: Stream::new(seed, ledger.run, Purpose::Play),
+                world: self.world(seed, recorder.run),
+                learner: setup.start()?,
+                stream: Stream::new(seed, recorder.run, Purpose::Play),
                 queue: Queue::new(feedback, 0),
-                ledger,
-                choice: Choice { arm: 0, lesson: None },
+                recorder,
+                choice: Choice { arm: 0, propensity: None },
             });
         }
         let entries = self.entries_per_row();
         let stretch =
-            rounds_per_report(plan.steps(entries).saturating_add(entries * plan.shape.arms));
-        while let left @ 1.. = runs[0].ledger.rounds_left() {
+            rounds_per_report(setup.steps(entries).saturating_add(entries * setup.shape.arms));
+        while let left @ 1.. = runs[0].recorder.rounds_left() {
             for _ in 0..left.min(stretch) {
                 runs.iter_mut().for_each(|run| run.world.next_round());
                 for run in &mut runs {
@@ -138,7 +138,7 @@ impl Bandit {
                 }
                 runs.iter_mut().try_for_each(|run| run.finish_round(feedback))?;
             }
-            runs.iter_mut().try_for_each(|run| run.ledger.report())?;
+            runs.iter_mut().try_for_each(|run| run.recorder.report())?;
         }
         Ok(())
     }

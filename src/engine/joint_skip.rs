@@ -4,8 +4,8 @@ use super::Engine;
 use super::run::Run;
 use super::schedule::Skipper;
 use crate::choose::{Chooser, Joint, in_proportion};
-use crate::policy::rule::JointRule;
 use crate::random::{NEVER, rounds_before};
+use crate::rule::JointRule;
 
 const SHORTEST_WINDOW: u64 = 4;
 
@@ -58,7 +58,7 @@ impl<R: JointRule> Skipper for JointSkip<R> {
             return 1;
         }
         let window = run.window(leader, open.min(self.stride));
-        let escape = self.chooser.escape(leader, &window.outlook);
+        let escape = self.chooser.escape(leader, &window.bounds);
         if escape > most_escape {
             if window.rounds > SHORTEST_WINDOW && !window.frozen {
                 self.stride = SHORTEST_WINDOW.max(window.rounds / 4);

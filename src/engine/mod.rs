@@ -4,12 +4,12 @@ pub mod feedback;
 mod index_skip;
 mod joint_skip;
 mod lanes;
-pub mod ledger;
+mod look_ahead;
+pub mod recorder;
 mod rounds;
 mod run;
 mod schedule;
 mod skip;
-mod tape;
 pub mod threads;
 pub mod trace;
 
@@ -17,12 +17,12 @@ use crate::bandit::reward::Reward;
 use crate::bandit::{Bandit, Kind};
 use crate::choose::{Draws, FastDraws, FastIndices, Indices, Joint, SumTree};
 use crate::error::Result;
-use crate::policy::rule::{Arm, Centring, Conduct, Host, IndexRule, JointRule, ScoreRule};
+use crate::rule::{Arm, Centring, IndexRule, JointRule, Requirements, RuleVisitor, ScoreRule};
 use feedback::Feedback;
 use index_skip::IndexSkip;
 use joint_skip::JointSkip;
 use lanes::{Indexed, Jointly, LaneRule, Scored};
-use ledger::Ledger;
+use recorder::Recorder;
 use skip::ScoreSkip;
 use threads::Batch;
 
@@ -67,7 +67,7 @@ impl Engine {
 
 /// What all runs of one policy have in common.
 #[derive(Clone, Copy)]
-pub struct Game<'a> {
+pub struct RunConfig<'a> {
     pub bandit: &'a Bandit,
     /// What has been subtracted from the rewards of `bandit`.
     pub origin: f64,
@@ -79,16 +79,16 @@ pub struct Game<'a> {
 }
 
 /// A run that is ready to be played on.
-pub struct Seat<'a> {
-    ledger: Ledger<'a>,
+pub struct RunState<'a> {
+    recorder: Recorder<'a>,
     arms: Vec<Arm>,
 }
 
-impl Game<'_> {
+impl RunConfig<'_> {
     /// Checks the rewards, and centres them where the rule allows it.
-    fn seen_by(self, conduct: &Conduct) -> Result<Self> {
-        self.bandit.check_within(conduct.range)?;
-        Ok(match conduct.centring {
+    fn seen_by(self, requirements: &Requirements) -> Result<Self> {
+        self.bandit.check_within(requirements.range)?;
+        Ok(match requirements.centring {
             Centring::Never => self,
             _ => Self { bandit: self.bandit.centred(), origin: self.bandit.origin(), ..self },
         })
@@ -99,11 +99,11 @@ impl Game<'_> {
     }
 
     /// The statistics that a run starts from, centred as its rewards will be.
-    fn arms(&self, run: u64, conduct: &Conduct) -> Vec<Arm> {
+    fn arms(&self, run: u64, requirements: &Requirements) -> Vec<Arm> {
         let mut arms = self.start.to_vec();
         if !arms.is_empty() {
             let rewards = self.bandit.rewards(run);
-            let seen = run::Stationary::new(rewards, conduct).rewards[0].mean();
+            let seen = run::Stationary::new(rewards, requirements).rewards[0].mean();
             let origin = self.origin + (rewards[0].mean() - seen);
             arms.iter_mut().for_each(|arm| arm.sum -= arm.pulls * origin);
         }
@@ -111,16 +111,20 @@ impl Game<'_> {
         arms
     }
 
-    fn seat<'a>(&self, mut ledger: Ledger<'a>, conduct: &Conduct) -> Seat<'a> {
-        ledger.round = self.first_round();
-        Seat { arms: self.arms(ledger.run, conduct), ledger }
+    fn start_run<'a>(
+        &self,
+        mut recorder: Recorder<'a>,
+        requirements: &Requirements,
+    ) -> RunState<'a> {
+        recorder.round = self.first_round();
+        RunState { arms: self.arms(recorder.run, requirements), recorder }
     }
 
     /// Whether rewards can be drawn when they arrive. A huge batch of single draws would hold up the
     /// run's reports, and with them Ctrl-C.
-    fn can_defer(&self, conduct: &Conduct) -> bool {
+    fn can_defer(&self, requirements: &Requirements) -> bool {
         let singly =
-            conduct.variance || matches!(self.bandit.rewards(0), [Reward::Sampled { .. }, ..]);
+            requirements.variance || matches!(self.bandit.rewards(0), [Reward::Sampled { .. }, ..]);
         self.engine != Engine::Plain
             && matches!(self.bandit.kind, Kind::Stationary(_))
             && !(singly && self.feedback.batch > 1_000_000)
@@ -129,34 +133,46 @@ impl Game<'_> {
 
 /// Plays a batch of runs with the engine that suits the rule.
 pub struct Player<'a, 'b> {
-    pub game: Game<'a>,
+    pub config: RunConfig<'a>,
     pub batch: Batch<'b>,
 }
 
-/// Plays a group of runs from their seats to their end.
-type Finish<'a> = &'a (dyn Fn(Vec<Seat>) -> Result<()> + Sync);
+/// Plays a group of runs from their states to their end.
+type Finish<'a> = &'a (dyn Fn(Vec<RunState>) -> Result<()> + Sync);
 
 impl Player<'_, '_> {
     /// Plays as many rounds in lanes as suits the rule, if it has that form, and then finishes.
-    fn play<R: LaneRule>(self, conduct: &Conduct, rule: Option<R>, finish: Finish) -> Result<()> {
-        let Self { game, batch } = self;
-        let left = batch.checkpoints[batch.checkpoints.len() - 1] - game.first_round();
-        match (rule, lanes::rounds::<R>(&game, left)) {
-            (Some(rule), rounds @ 1..) => batch
-                .play_lanes(&|ledgers| lanes::play(&game, conduct, &rule, ledgers, rounds, finish)),
-            _ => Self { game, batch }.play_singly(
-                conduct,
-                game.can_defer(conduct) && !R::WEIGHS_REWARDS,
+    fn play<R: LaneRule>(
+        self,
+        requirements: &Requirements,
+        rule: Option<R>,
+        finish: Finish,
+    ) -> Result<()> {
+        let Self { config, batch } = self;
+        let left = batch.checkpoints[batch.checkpoints.len() - 1] - config.first_round();
+        match (rule, lanes::rounds::<R>(&config, left)) {
+            (Some(rule), rounds @ 1..) => batch.play_lanes(&|recorders| {
+                lanes::play(&config, requirements, &rule, recorders, rounds, finish)
+            }),
+            _ => Self { config, batch }.play_singly(
+                requirements,
+                config.can_defer(requirements) && !R::WEIGHS_REWARDS,
                 finish,
             ),
         }
     }
 
-    fn play_singly(self, conduct: &Conduct, defers: bool, finish: Finish) -> Result<()> {
-        let Self { game, batch } = self;
-        let bytes = if defers { game.feedback.line_bytes() } else { game.feedback.queue_bytes() };
-        batch.play(bytes, &|ledgers| {
-            finish(ledgers.into_iter().map(|ledger| game.seat(ledger, conduct)).collect())
+    fn play_singly(self, requirements: &Requirements, defers: bool, finish: Finish) -> Result<()> {
+        let Self { config, batch } = self;
+        let bytes =
+            if defers { config.feedback.line_bytes() } else { config.feedback.queue_bytes() };
+        batch.play(bytes, &|recorders| {
+            finish(
+                recorders
+                    .into_iter()
+                    .map(|recorder| config.start_run(recorder, requirements))
+                    .collect(),
+            )
         })
     }
 
@@ -164,63 +180,70 @@ impl Player<'_, '_> {
     #[cfg(feature = "python")]
     pub fn round_by_round<C: crate::choose::Chooser>(
         mut self,
-        conduct: Conduct,
+        requirements: Requirements,
         new: impl Fn() -> C + Sync,
     ) -> Result<()> {
-        self.game = self.game.seen_by(&conduct)?;
-        let game = self.game;
-        self.play_singly(&conduct, false, &|seats| rounds::play(&game, &conduct, seats, &new))
+        self.config = self.config.seen_by(&requirements)?;
+        let config = self.config;
+        self.play_singly(&requirements, false, &|states| {
+            rounds::play(&config, &requirements, states, &new)
+        })
     }
 }
 
-impl Host for Player<'_, '_> {
+impl RuleVisitor for Player<'_, '_> {
     type Output = ();
 
-    fn scores<R: ScoreRule>(mut self, rule: R, conduct: Conduct) -> Result<()> {
-        self.game = self.game.seen_by(&conduct)?;
-        let (game, arms, warmup) = (self.game, self.game.bandit.arms(), conduct.warmup);
-        self.play(&conduct, Scored::new(rule.clone(), arms), &|seats| {
-            if game.can_defer(&conduct) {
-                schedule::play(&game, &conduct, seats, || {
-                    ScoreSkip::new(rule.clone(), warmup, arms, game.engine)
+    fn scores<R: ScoreRule>(mut self, rule: R, requirements: Requirements) -> Result<()> {
+        self.config = self.config.seen_by(&requirements)?;
+        let (config, arms, first_pulls) =
+            (self.config, self.config.bandit.arms(), requirements.first_pulls);
+        self.play(&requirements, Scored::new(rule.clone(), arms), &|states| {
+            if config.can_defer(&requirements) {
+                schedule::play(&config, &requirements, states, || {
+                    ScoreSkip::new(rule.clone(), first_pulls, arms, config.engine)
                 })
             } else {
-                rounds::play(&game, &conduct, seats, || match game.engine {
-                    Engine::Plain => FastDraws::Scalar(Draws::new(rule.clone(), warmup, arms)),
-                    _ => FastDraws::new(rule.clone(), warmup, arms),
+                rounds::play(&config, &requirements, states, || match config.engine {
+                    Engine::Plain => FastDraws::Scalar(Draws::new(rule.clone(), first_pulls, arms)),
+                    _ => FastDraws::new(rule.clone(), first_pulls, arms),
                 })
             }
         })
     }
 
-    fn indices<R: IndexRule>(mut self, rule: R, conduct: Conduct) -> Result<()> {
-        self.game = self.game.seen_by(&conduct)?;
-        let (game, arms) = (self.game, self.game.bandit.arms());
-        self.play(&conduct, Some(Indexed(rule.clone())), &|seats| {
-            if game.can_defer(&conduct) {
-                schedule::play(&game, &conduct, seats, || {
-                    IndexSkip::new(rule.clone(), arms, game.engine)
+    fn indices<R: IndexRule>(mut self, rule: R, requirements: Requirements) -> Result<()> {
+        self.config = self.config.seen_by(&requirements)?;
+        let (config, arms) = (self.config, self.config.bandit.arms());
+        self.play(&requirements, Some(Indexed(rule.clone())), &|states| {
+            if config.can_defer(&requirements) {
+                schedule::play(&config, &requirements, states, || {
+                    IndexSkip::new(rule.clone(), arms, config.engine)
                 })
-            } else if game.engine == Engine::Plain {
-                rounds::play(&game, &conduct, seats, || Indices::new(rule.clone(), arms))
+            } else if config.engine == Engine::Plain {
+                rounds::play(&config, &requirements, states, || Indices::new(rule.clone(), arms))
             } else {
-                rounds::play(&game, &conduct, seats, || FastIndices::new(rule.clone(), arms))
+                rounds::play(&config, &requirements, states, || {
+                    FastIndices::new(rule.clone(), arms)
+                })
             }
         })
     }
 
-    fn joint<R: JointRule>(mut self, rule: R, conduct: Conduct) -> Result<()> {
-        self.game = self.game.seen_by(&conduct)?;
-        let (game, arms) = (self.game, self.game.bandit.arms());
-        self.play(&conduct, Some(Jointly(rule.clone())), &|seats| {
-            if !R::WEIGHS_REWARDS && game.can_defer(&conduct) {
-                schedule::play(&game, &conduct, seats, || {
-                    JointSkip::new(rule.clone(), arms, game.engine)
+    fn joint<R: JointRule>(mut self, rule: R, requirements: Requirements) -> Result<()> {
+        self.config = self.config.seen_by(&requirements)?;
+        let (config, arms) = (self.config, self.config.bandit.arms());
+        self.play(&requirements, Some(Jointly(rule.clone())), &|states| {
+            if !R::WEIGHS_REWARDS && config.can_defer(&requirements) {
+                schedule::play(&config, &requirements, states, || {
+                    JointSkip::new(rule.clone(), arms, config.engine)
                 })
-            } else if let Some(mixing) = rule.mixing().filter(|_| game.engine != Engine::Plain) {
-                rounds::play(&game, &conduct, seats, || SumTree::new(rule.clone(), mixing, arms))
+            } else if let Some(mixing) = rule.mixing().filter(|_| config.engine != Engine::Plain) {
+                rounds::play(&config, &requirements, states, || {
+                    SumTree::new(rule.clone(), mixing, arms)
+                })
             } else {
-                rounds::play(&game, &conduct, seats, || Joint::new(rule.clone(), arms))
+                rounds::play(&config, &requirements, states, || Joint::new(rule.clone(), arms))
             }
         })
     }

@@ -1,16 +1,16 @@
 //! Runs played one round at a time, on any bandit. With a literal chooser this is the plain engine.
 
 use super::feedback::Queue;
-use super::ledger::{Ledger, rounds_per_report};
+use super::recorder::{Recorder, rounds_per_report};
 use super::run::Stationary;
-use super::{Game, Seat};
+use super::{RunConfig, RunState};
 use crate::bandit::Kind;
 use crate::bandit::retiring::Items;
 use crate::bandit::table::Table;
 use crate::choose::{Chooser, Opening};
 use crate::error::Result;
-use crate::policy::rule::{Arm, Conduct};
 use crate::random::{Purpose, Stream};
+use crate::rule::{Arm, Requirements};
 
 enum Source<'a> {
     Stationary(Stationary),
@@ -36,9 +36,9 @@ pub struct Played {
 
 pub struct Rounds<'a, 'b, C> {
     pub chooser: C,
-    pub ledger: Ledger<'b>,
+    pub recorder: Recorder<'b>,
     source: Source<'a>,
-    conduct: Conduct,
+    requirements: Requirements,
     arms: Vec<Arm>,
     opening: Opening,
     stream: Stream,
@@ -52,38 +52,40 @@ pub struct Rounds<'a, 'b, C> {
 
 impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
     pub fn new(
-        game: &Game<'a>,
-        conduct: &Conduct,
-        Seat { ledger, arms }: Seat<'b>,
+        config: &RunConfig<'a>,
+        requirements: &Requirements,
+        RunState { recorder, arms }: RunState<'b>,
         mut chooser: C,
     ) -> Self {
-        let source = match &game.bandit.kind {
-            Kind::Stationary(_) => {
-                Source::Stationary(Stationary::new(game.bandit.rewards(ledger.run), conduct))
-            }
+        let source = match &config.bandit.kind {
+            Kind::Stationary(_) => Source::Stationary(Stationary::new(
+                config.bandit.rewards(recorder.run),
+                requirements,
+            )),
             Kind::Table(table) => Source::Table(table),
             Kind::Retiring(pool) => {
-                let stream = Stream::new(game.seed, ledger.run, Purpose::Instance);
+                let stream = Stream::new(config.seed, recorder.run, Purpose::Instance);
                 Source::Retiring(Box::new(Items::new(*pool, stream)))
             }
         };
 
-        let mut stream = Stream::new(game.seed, ledger.run, Purpose::Play);
+        let mut stream = Stream::new(config.seed, recorder.run, Purpose::Play);
         chooser.refresh_all(&arms);
         Self {
             opening: Opening::new(
-                conduct.warmup,
+                requirements.first_pulls,
                 arms.len(),
                 |index| arms[index].pulls,
                 &mut stream,
             ),
-            queue: (!game.feedback.is_immediate()).then(|| Queue::new(game.feedback, ledger.round)),
+            queue: (!config.feedback.is_immediate())
+                .then(|| Queue::new(config.feedback, recorder.round)),
             joined: vec![0; arms.len()],
             changed: Vec::new(),
             changed_in: vec![0; arms.len()],
-            conduct: *conduct,
+            requirements: *requirements,
             chooser,
-            ledger,
+            recorder,
             source,
             arms,
             stream,
@@ -93,18 +95,18 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
     /// Chooses an arm and draws its reward, which the policy does not see yet.
     #[inline(always)]
     pub fn play(&mut self) -> Played {
-        let round = self.ledger.round + 1;
+        let round = self.recorder.round + 1;
         if let Source::Retiring(items) = &mut self.source {
             while let Some(index) = items.replace(round) {
                 self.arms[index] = Arm::joining(&self.arms);
                 self.joined[index] = round;
-                self.opening.admit(index, self.conduct.warmup);
+                self.opening.admit(index, self.requirements.first_pulls);
                 self.chooser.admit(index, round);
                 self.chooser.refresh(&self.arms, index);
             }
         }
-        let waits = |index: usize| self.arms[index].pulls < self.conduct.warmup;
-        let mixing = self.conduct.mixing.at(round as i64 as f64);
+        let waits = |index: usize| self.arms[index].pulls < self.requirements.first_pulls;
+        let mixing = self.requirements.mixing.at(round as i64 as f64);
         let opened = self.opening.arm(mixing, self.arms.len(), waits, &mut self.stream);
         let arm = match opened {
             Some(arm) => arm,
@@ -115,14 +117,14 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
             Source::Table(table) => table.pull(arm, round),
             Source::Retiring(items) => items.pull(arm, &mut self.stream),
         };
-        self.ledger.record(arm, 1, regret);
+        self.recorder.record(arm, 1, regret);
         Played { arm, reward, by_rule: opened.is_none() }
     }
 
     /// Sends the round's reward on its way, and shows the policy those that are due.
     #[inline(always)]
     pub fn feed(&mut self, Played { arm, reward, .. }: &Played) {
-        let round = self.ledger.round;
+        let round = self.recorder.round;
         let pull = Pull { round, arm: *arm, reward: *reward, chance: self.chooser.chance() };
         let Some(queue) = &mut self.queue else {
             self.deliver(pull);
@@ -144,11 +146,11 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
 
     #[inline(always)]
     fn deliver(&mut self, Pull { arm, mut reward, chance, .. }: Pull) {
-        if self.conduct.binarise && reward * (1.0 - reward) > 0.0 {
+        if self.requirements.binarise && reward * (1.0 - reward) > 0.0 {
             reward = f64::from(u8::from(self.stream.uniform() < reward));
         }
-        self.chooser.credit(&mut self.arms, arm, reward, chance);
-        if self.conduct.variance {
+        self.chooser.weigh(&mut self.arms, arm, reward, chance);
+        if self.requirements.variance {
             self.arms[arm].add_with_scatter(reward);
         } else {
             self.arms[arm].add(1.0, reward);
@@ -158,16 +160,16 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
 
 /// Plays a group of runs to their end, a round of each in turn.
 pub fn play<C: Chooser>(
-    game: &Game,
-    conduct: &Conduct,
-    seats: Vec<Seat>,
+    config: &RunConfig,
+    requirements: &Requirements,
+    states: Vec<RunState>,
     new_chooser: impl Fn() -> C,
 ) -> Result<()> {
-    let start = |seat| Rounds::new(game, conduct, seat, new_chooser());
-    let mut runs: Vec<_> = seats.into_iter().map(start).collect();
+    let start = |state| Rounds::new(config, requirements, state, new_chooser());
+    let mut runs: Vec<_> = states.into_iter().map(start).collect();
     let mut played = vec![Played::default(); runs.len()];
-    while runs.first().is_some_and(|run| run.ledger.rounds_left() > 0) {
-        for _ in 0..runs[0].ledger.rounds_left().min(rounds_per_report(game.bandit.arms())) {
+    while runs.first().is_some_and(|run| run.recorder.rounds_left() > 0) {
+        for _ in 0..runs[0].recorder.rounds_left().min(rounds_per_report(config.bandit.arms())) {
             // All choose before any is fed, so that their short chains of arithmetic overlap.
             for (run, played) in runs.iter_mut().zip(&mut played) {
                 *played = run.play();
@@ -176,7 +178,7 @@ pub fn play<C: Chooser>(
                 run.feed(played);
             }
         }
-        runs.iter_mut().try_for_each(|run| run.ledger.report())?;
+        runs.iter_mut().try_for_each(|run| run.recorder.report())?;
     }
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! One run on a stationary bandit, which can play an arm for many rounds at the cost of one.
 
 use super::feedback::Line;
-use super::ledger::Ledger;
-use super::{Game, Seat, tape};
+use super::recorder::Recorder;
+use super::{RunConfig, RunState, look_ahead};
 use crate::bandit::reward::{Reward, best_mean};
-use crate::policy::rule::{Arm, Centring, Conduct, Mixing, Outlook};
 use crate::random::{NEVER, Purpose, Stream, mean_wait, whole_rounds};
+use crate::rule::{Arm, Centring, Mixing, Requirements, WindowBounds};
 
 /// A run's reward distributions as the policy will see them.
 pub struct Stationary {
@@ -18,13 +18,13 @@ pub struct Stationary {
 impl Stationary {
     /// Gaussian rewards are centred on the best mean where the policy cannot tell, so that
     /// sums keep their digits over 10^15 pulls.
-    pub fn new(rewards: &[Reward], conduct: &Conduct) -> Self {
+    pub fn new(rewards: &[Reward], requirements: &Requirements) -> Self {
         let best = best_mean(rewards);
         let as_seen = |reward: &Reward| match *reward {
-            Reward::Gaussian { mean, sigma } if conduct.centring == Centring::Anywhere => {
+            Reward::Gaussian { mean, sigma } if requirements.centring == Centring::Anywhere => {
                 Reward::Gaussian { mean: mean - best, sigma }
             }
-            _ if conduct.binarise => Reward::Bernoulli { mean: reward.mean() },
+            _ if requirements.binarise => Reward::Bernoulli { mean: reward.mean() },
             _ => reward.clone(),
         };
         let gaps = rewards.iter().map(|reward| best - reward.mean()).collect();
@@ -37,13 +37,13 @@ impl Stationary {
 #[derive(Clone, Copy)]
 pub struct Window {
     pub rounds: u64,
-    pub outlook: Outlook,
-    /// No reward arrives before the window's last choice, so the outlook is exact.
+    pub bounds: WindowBounds,
+    /// No reward arrives before the window's last choice, so the bounds are exact.
     pub frozen: bool,
 }
 
 pub struct Run<'a> {
-    pub ledger: Ledger<'a>,
+    pub recorder: Recorder<'a>,
     pub arms: Vec<Arm>,
     pub stream: Stream,
     pub bandit: Stationary,
@@ -57,17 +57,21 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(game: &Game, conduct: &Conduct, Seat { ledger, arms }: Seat<'a>) -> Self {
-        let late = !game.feedback.is_immediate();
+    pub fn new(
+        config: &RunConfig,
+        requirements: &Requirements,
+        RunState { recorder, arms }: RunState<'a>,
+    ) -> Self {
+        let late = !config.feedback.is_immediate();
         Self {
-            stream: Stream::new(game.seed, ledger.run, Purpose::Play),
-            bandit: Stationary::new(game.bandit.rewards(ledger.run), conduct),
-            line: late.then(|| Line::new(game.feedback, arms.len(), ledger.round)),
-            keeps_scatter: conduct.variance,
-            mixing: conduct.mixing,
+            stream: Stream::new(config.seed, recorder.run, Purpose::Play),
+            bandit: Stationary::new(config.bandit.rewards(recorder.run), requirements),
+            line: late.then(|| Line::new(config.feedback, arms.len(), recorder.round)),
+            keeps_scatter: requirements.variance,
+            mixing: requirements.mixing,
             next_mixed: NEVER,
             mixing_wait: (0.0, f64::INFINITY),
-            ledger,
+            recorder,
             arms,
         }
     }
@@ -75,7 +79,7 @@ impl<'a> Run<'a> {
     /// The round about to be played, counted from 1.
     #[inline(always)]
     pub fn next_round(&self) -> u64 {
-        self.ledger.round + 1
+        self.recorder.round + 1
     }
 
     /// Finds the first mixed round after `round`. A chance that falls is thinned from its bound.
@@ -106,25 +110,25 @@ impl<'a> Run<'a> {
     /// The same, provided that the round is within the horizon and no later than `last`.
     #[inline(always)]
     pub fn mixed_arm_before(&mut self, last: u64) -> Option<usize> {
-        if self.ledger.round < last.min(self.ledger.horizon) { self.mixed_arm() } else { None }
+        if self.recorder.round < last.min(self.recorder.horizon) { self.mixed_arm() } else { None }
     }
 
     /// How long the rule decides, with every other arm's statistics as they are, if `leader` is played.
     #[inline(always)]
     pub fn open_rounds(&self, leader: usize) -> u64 {
-        let (round, open) = (self.ledger.round, self.unmixed_rounds());
+        let (round, open) = (self.recorder.round, self.unmixed_rounds());
         self.line.as_ref().map_or(open, |line| open.min(line.rounds_until_rival(leader, round)))
     }
 
     /// The rounds before the horizon or the next mixed round.
     #[inline(always)]
     pub fn unmixed_rounds(&self) -> u64 {
-        self.ledger.horizon.min(self.next_mixed - 1) - self.ledger.round
+        self.recorder.horizon.min(self.next_mixed - 1) - self.recorder.round
     }
 
     /// The rounds in which no statistics change.
     pub fn frozen_rounds(&self) -> u64 {
-        self.line.as_ref().map_or(1, |line| line.frozen_rounds(self.ledger.round))
+        self.line.as_ref().map_or(1, |line| line.frozen_rounds(self.recorder.round))
     }
 
     /// A window of up to `rounds` rounds. One shorter than a batch stops at the batch's end.
@@ -134,18 +138,22 @@ impl<'a> Run<'a> {
             self.line.as_ref().map_or((1, 0), |line| (line.batch(), line.ripe(leader)));
         let unbounded = matches!(self.bandit.rewards[leader], Reward::Sampled { .. });
         if rounds < batch || rounds <= self.frozen_rounds() || unbounded {
-            let outlook = Outlook { least_mean: sum / pulls, most_pulls: pulls };
-            return Window { rounds: rounds.min(self.frozen_rounds()), outlook, frozen: true };
+            let bounds = WindowBounds { least_mean: sum / pulls, most_pulls: pulls };
+            return Window { rounds: rounds.min(self.frozen_rounds()), bounds, frozen: true };
         }
         let more = (rounds - 1 + ripe) as f64;
         let least_mean = self.bandit.rewards[leader].least_mean(pulls, sum, more);
-        Window { rounds, outlook: Outlook { least_mean, most_pulls: pulls + more }, frozen: false }
+        Window {
+            rounds,
+            bounds: WindowBounds { least_mean, most_pulls: pulls + more },
+            frozen: false,
+        }
     }
 
     /// Plays `arm` for `count` ≥ 1 rounds, and calls `changed` for each arm whose rewards arrive.
     #[inline(always)]
     pub fn pull(&mut self, arm: usize, count: u64, mut changed: impl FnMut(&[Arm], usize)) {
-        self.ledger.record(arm, count, self.bandit.gaps[arm]);
+        self.recorder.record(arm, count, self.bandit.gaps[arm]);
         let Self { arms, stream, bandit, keeps_scatter, .. } = self;
         let Some(line) = &mut self.line else {
             deliver(&mut arms[arm], &bandit.rewards[arm], count, *keeps_scatter, stream);
@@ -154,7 +162,7 @@ impl<'a> Run<'a> {
         line.push(
             arm,
             count,
-            self.ledger.round,
+            self.recorder.round,
             #[inline(always)]
             |arm, count| {
                 deliver(&mut arms[arm], &bandit.rewards[arm], count, *keeps_scatter, stream);
@@ -167,7 +175,7 @@ impl<'a> Run<'a> {
     #[inline(always)]
     pub fn pull_any(&mut self, arm: usize, count: u64, mut changed: impl FnMut(&[Arm], usize)) {
         if let (None, reward @ Reward::Gaussian { .. }) = (&self.line, &self.bandit.rewards[arm]) {
-            self.ledger.record(arm, count, self.bandit.gaps[arm]);
+            self.recorder.record(arm, count, self.bandit.gaps[arm]);
             let count = count as i64 as f64;
             self.arms[arm].add(count, reward.sum(count, &mut self.stream));
             changed(&self.arms, arm);
@@ -187,14 +195,14 @@ impl<'a> Run<'a> {
     }
 
     /// Whether the rule decides every round, and rewards are prompt and cheap to draw in vain.
-    pub fn suits_tapes(&self) -> bool {
-        self.next_mixed >= NEVER && self.walks(0) && self.arms.len() <= tape::MOST_ARMS
+    pub fn can_look_ahead(&self) -> bool {
+        self.next_mixed >= NEVER && self.walks(0) && self.arms.len() <= look_ahead::MOST_ARMS
     }
 
     /// Plays `arm` for `count` rounds, whose rewards were drawn in advance and bring its sum to `sum`.
     #[inline(always)]
     pub fn pull_to(&mut self, arm: usize, count: usize, sum: f64) {
-        self.ledger.record(arm, count as u64, self.bandit.gaps[arm]);
+        self.recorder.record(arm, count as u64, self.bandit.gaps[arm]);
         let arm = &mut self.arms[arm];
         (arm.pulls, arm.sum) = (arm.pulls + count as u32 as f64, sum);
     }
@@ -221,9 +229,9 @@ impl<'a> Run<'a> {
             (played, held) = (played + 1, holds(&state));
         }
         self.arms[arm] = state;
-        self.ledger.record(leader, played, self.bandit.gaps[leader]);
+        self.recorder.record(leader, played, self.bandit.gaps[leader]);
         if let Some(line) = &mut self.line {
-            line.push(leader, played, self.ledger.round, |_, _| ());
+            line.push(leader, played, self.recorder.round, |_, _| ());
         }
         held
     }
@@ -241,7 +249,7 @@ impl<'a> Run<'a> {
     /// Plays the leader for `count` rounds, to a state that [`Self::foresee`] gave.
     #[inline(always)]
     pub fn fulfil(&mut self, leader: usize, count: u64, state: Arm) {
-        self.ledger.record(leader, count, self.bandit.gaps[leader]);
+        self.recorder.record(leader, count, self.bandit.gaps[leader]);
         self.arms[leader] = state;
     }
 
@@ -262,7 +270,7 @@ impl<'a> Run<'a> {
             &mut self.stream,
         );
         arm.add(taken, sum);
-        self.ledger.record(leader, taken as u64, self.bandit.gaps[leader]);
+        self.recorder.record(leader, taken as u64, self.bandit.gaps[leader]);
         taken as u64
     }
 }

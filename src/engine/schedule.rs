@@ -2,12 +2,12 @@
 //!
 //! Each run's modes follow from its own counted work, so the grouping changes no result.
 
-use super::ledger::rounds_per_report;
+use super::recorder::rounds_per_report;
 use super::run::Run;
-use super::{Game, Seat};
+use super::{RunConfig, RunState};
 use crate::choose::{Chooser, Opening};
 use crate::error::Result;
-use crate::policy::rule::Conduct;
+use crate::rule::Requirements;
 
 /// Rough nanoseconds of skipping between reports.
 pub const WORK_PER_REPORT: f64 = 2e6;
@@ -32,25 +32,38 @@ struct Member<'a, S> {
 
 impl<'a, S: Skipper> Member<'a, S> {
     /// Plays until every arm has had its first rewards.
-    fn open(game: &Game, conduct: &Conduct, seat: Seat<'a>, mut skipper: S) -> Result<Self> {
-        let mut run = Run::new(game, conduct, seat);
+    fn open(
+        config: &RunConfig,
+        requirements: &Requirements,
+        state: RunState<'a>,
+        mut skipper: S,
+    ) -> Result<Self> {
+        let mut run = Run::new(config, requirements, state);
         let arms = run.arms.len();
-        let mut opening =
-            Opening::new(conduct.warmup, arms, |index| run.arms[index].pulls, &mut run.stream);
+        let mut opening = Opening::new(
+            requirements.first_pulls,
+            arms,
+            |index| run.arms[index].pulls,
+            &mut run.stream,
+        );
         let stepper = skipper.stepper();
         stepper.refresh_all(&run.arms);
         let report_every = rounds_per_report(run.arms.len()).next_power_of_two();
         loop {
             let (round, waits) =
-                (run.next_round(), |index: usize| run.arms[index].pulls < conduct.warmup);
-            if run.ledger.rounds_left() == 0 || !opening.lasts(arms, waits) {
+                (run.next_round(), |index: usize| run.arms[index].pulls < requirements.first_pulls);
+            if run.recorder.rounds_left() == 0 || !opening.lasts(arms, waits) {
                 break;
             }
-            let arm =
-                match opening.arm(conduct.mixing.at(round as f64), arms, waits, &mut run.stream) {
-                    Some(arm) => arm,
-                    None => stepper.choose(&run.arms, round, &mut run.stream),
-                };
+            let arm = match opening.arm(
+                requirements.mixing.at(round as f64),
+                arms,
+                waits,
+                &mut run.stream,
+            ) {
+                Some(arm) => arm,
+                None => stepper.choose(&run.arms, round, &mut run.stream),
+            };
             run.pull(
                 arm,
                 1,
@@ -58,19 +71,19 @@ impl<'a, S: Skipper> Member<'a, S> {
                 |arms, index| stepper.refresh(arms, index),
             );
             if round & (report_every - 1) == 0 {
-                run.ledger.report()?;
+                run.recorder.report()?;
             }
         }
-        run.schedule_mixing(run.ledger.round);
+        run.schedule_mixing(run.recorder.round);
         Ok(Self { run, skipper, steps_owed: 0, chosen: 0 })
     }
 
     /// Skips until steps are owed or the run is over.
     fn skip(&mut self) -> Result<()> {
-        self.run.ledger.report()?;
-        while self.steps_owed == 0 && self.run.ledger.rounds_left() > 0 {
-            self.steps_owed = self.skipper.skip(&mut self.run).min(self.run.ledger.rounds_left());
-            self.run.ledger.report()?;
+        self.run.recorder.report()?;
+        while self.steps_owed == 0 && self.run.recorder.rounds_left() > 0 {
+            self.steps_owed = self.skipper.skip(&mut self.run).min(self.run.recorder.rounds_left());
+            self.run.recorder.report()?;
         }
         Ok(())
     }
@@ -80,7 +93,7 @@ impl<'a, S: Skipper> Member<'a, S> {
         let (run, stepper) = (&mut self.run, self.skipper.stepper());
         self.chosen = match run.mixed_arm() {
             Some(arm) => arm,
-            None => stepper.choose(&run.arms, run.ledger.round + 1, &mut run.stream),
+            None => stepper.choose(&run.arms, run.recorder.round + 1, &mut run.stream),
         };
     }
 
@@ -98,14 +111,14 @@ impl<'a, S: Skipper> Member<'a, S> {
 
 /// Plays a group of runs to their end.
 pub fn play<S: Skipper>(
-    game: &Game,
-    conduct: &Conduct,
-    seats: Vec<Seat>,
+    config: &RunConfig,
+    requirements: &Requirements,
+    states: Vec<RunState>,
     new_skipper: impl Fn() -> S,
 ) -> Result<()> {
-    let mut group = Vec::with_capacity(seats.len());
-    for seat in seats {
-        group.push(Member::open(game, conduct, seat, new_skipper())?);
+    let mut group = Vec::with_capacity(states.len());
+    for state in states {
+        group.push(Member::open(config, requirements, state, new_skipper())?);
     }
     loop {
         group.iter_mut().try_for_each(Member::skip)?;
@@ -113,7 +126,7 @@ pub fn play<S: Skipper>(
         let Some(shortest) = group.iter().map(|member| member.steps_owed).min() else {
             return Ok(());
         };
-        let rounds = shortest.min(rounds_per_report(game.bandit.arms()));
+        let rounds = shortest.min(rounds_per_report(config.bandit.arms()));
         for _ in 0..rounds {
             for member in &mut group {
                 member.choose();

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use super::ledger::{Ledger, Pulse};
+use super::recorder::{Progress, Recorder};
 use crate::error::{Error, Result};
 use crate::math::WIDTH;
 use crate::memory::check_fits;
@@ -25,7 +25,7 @@ pub type Watcher<'a> = &'a mut dyn FnMut(f64) -> bool;
 /// Calls a worker's whole task, with whatever that thread needs set up around it.
 pub type Surround = fn(&mut (dyn FnMut() + Send));
 
-pub type Play<'a> = &'a (dyn Fn(Vec<Ledger>) -> Result<()> + Sync);
+pub type Play<'a> = &'a (dyn Fn(Vec<Recorder>) -> Result<()> + Sync);
 
 /// Consecutive runs, with the places for their results.
 pub struct Batch<'a> {
@@ -40,7 +40,7 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// Hands every run's ledger to `play`, in groups. A run needs `extra_bytes` beyond its arms.
+    /// Hands every run's recorder to `play`, in groups. A run needs `extra_bytes` beyond its arms.
     pub fn play(self, extra_bytes: f64, play: Play) -> Result<()> {
         let bytes = extra_bytes + BYTES_PER_ARM * self.arms as f64;
         self.play_groups(1, if bytes > GROUP_BYTES { 1 } else { GROUP }, bytes, play)
@@ -56,19 +56,25 @@ impl Batch<'_> {
         let threads = self.threads.min(runs);
         check_fits(bytes * (threads * largest_group) as f64, "the runs in progress")?;
 
-        let pulse = Pulse::default();
+        let progress = Progress::default();
         let rows =
             self.regret.chunks_mut(self.checkpoints.len()).zip(self.pulls.chunks_mut(self.arms));
-        let ledgers = rows.enumerate().map(|(offset, (regret, pulls))| {
-            Ledger::new(self.first_run + offset as u64, self.checkpoints, regret, pulls, &pulse)
+        let recorders = rows.enumerate().map(|(offset, (regret, pulls))| {
+            Recorder::new(
+                self.first_run + offset as u64,
+                self.checkpoints,
+                regret,
+                pulls,
+                &progress,
+            )
         });
-        let queue = Mutex::new(ledgers);
+        let queue = Mutex::new(recorders);
         let work = || loop {
             let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
             // Groups shrink near the end, so that threads finish together.
             let share = (queue.len() / (2 * threads - 1)).max(1).next_multiple_of(unit);
             let size = share.min(runs.div_ceil(threads)).min(largest_group);
-            let group: Vec<Ledger> = queue.by_ref().take(size).collect();
+            let group: Vec<Recorder> = queue.by_ref().take(size).collect();
             drop(queue);
             if group.is_empty() {
                 return Ok(());
@@ -80,7 +86,7 @@ impl Batch<'_> {
             (self.surround)(&mut || outcome = work());
             outcome
         };
-        watch(threads, &surrounded, &pulse, self.watcher)
+        watch(threads, &surrounded, &progress, self.watcher)
     }
 }
 
@@ -88,7 +94,7 @@ impl Batch<'_> {
 fn watch(
     threads: usize,
     work: &(dyn Fn() -> Result<()> + Sync),
-    pulse: &Pulse,
+    progress: &Progress,
     watcher: Watcher,
 ) -> Result<()> {
     thread::scope(|scope| {
@@ -105,12 +111,12 @@ fn watch(
         }
         drop(finished);
         loop {
-            pulse.stop.store(failure.is_some(), Relaxed);
+            progress.stop.store(failure.is_some(), Relaxed);
             match outcomes.recv_timeout(WATCH_EVERY) {
                 Ok(outcome) => failure = failure.or(outcome.err()),
                 Err(RecvTimeoutError::Disconnected) => return failure.map_or(Ok(()), Err),
                 Err(RecvTimeoutError::Timeout) => {
-                    if failure.is_none() && !watcher(pulse.runs_done()) {
+                    if failure.is_none() && !watcher(progress.runs_done()) {
                         failure = Some(Error::Interrupted);
                     }
                 }

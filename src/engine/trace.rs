@@ -1,11 +1,11 @@
 //! Every score of one short run of the plain engine.
 
-use super::Game;
-use super::ledger::{Ledger, Pulse};
+use super::RunConfig;
+use super::recorder::{Progress, Recorder};
 use super::rounds::Rounds;
 use crate::choose::{Draws, Explained, Indices, Joint};
 use crate::error::Result;
-use crate::policy::rule::{Centring, Conduct, Host, IndexRule, JointRule, ScoreRule};
+use crate::rule::{Centring, IndexRule, JointRule, Requirements, RuleVisitor, ScoreRule};
 
 /// One run, round by round.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct Trace {
 }
 
 pub struct Tracer<'a> {
-    pub game: Game<'a>,
+    pub config: RunConfig<'a>,
     pub horizon: u64,
 }
 
@@ -29,24 +29,29 @@ impl Tracer<'_> {
     /// `scores_shift` says whether the chooser's scores are lowered with the rewards.
     fn follow(
         mut self,
-        conduct: Conduct,
+        requirements: Requirements,
         chooser: impl Explained,
         scores_shift: bool,
     ) -> Result<Trace> {
-        self.game = self.game.seen_by(&conduct)?;
+        self.config = self.config.seen_by(&requirements)?;
         // The trace shows true numbers, so nothing but the origin may be subtracted.
-        let conduct = Conduct { centring: Centring::AtOrigin, ..conduct };
-        let score_origin = if scores_shift { self.game.origin } else { 0.0 };
-        let arms = self.game.bandit.arms();
+        let requirements = Requirements { centring: Centring::AtOrigin, ..requirements };
+        let score_origin = if scores_shift { self.config.origin } else { 0.0 };
+        let arms = self.config.bandit.arms();
         let (checkpoints, mut regret, mut pulls) = ([self.horizon], [0.0], vec![0; arms]);
-        let pulse = Pulse::default();
-        let ledger = Ledger::new(0, &checkpoints, &mut regret, &mut pulls, &pulse);
-        let mut run = Rounds::new(&self.game, &conduct, self.game.seat(ledger, &conduct), chooser);
+        let progress = Progress::default();
+        let recorder = Recorder::new(0, &checkpoints, &mut regret, &mut pulls, &progress);
+        let mut run = Rounds::new(
+            &self.config,
+            &requirements,
+            self.config.start_run(recorder, &requirements),
+            chooser,
+        );
         let mut trace = Trace::default();
         for _ in 0..self.horizon {
             let played = run.play();
             trace.arms.push(played.arm as i64);
-            trace.rewards.push(played.reward + self.game.origin);
+            trace.rewards.push(played.reward + self.config.origin);
             for index in 0..arms {
                 let (score, cap) =
                     if played.by_rule { run.chooser.explain(index) } else { (f64::NAN, f64::NAN) };
@@ -59,21 +64,21 @@ impl Tracer<'_> {
     }
 }
 
-impl Host for Tracer<'_> {
+impl RuleVisitor for Tracer<'_> {
     type Output = Trace;
 
-    fn scores<R: ScoreRule>(self, rule: R, conduct: Conduct) -> Result<Trace> {
-        let chooser = Draws::new(rule, conduct.warmup, self.game.bandit.arms());
-        self.follow(conduct, chooser, R::SCORES_SHIFT)
+    fn scores<R: ScoreRule>(self, rule: R, requirements: Requirements) -> Result<Trace> {
+        let chooser = Draws::new(rule, requirements.first_pulls, self.config.bandit.arms());
+        self.follow(requirements, chooser, R::SCORES_SHIFT)
     }
 
-    fn indices<R: IndexRule>(self, rule: R, conduct: Conduct) -> Result<Trace> {
-        let chooser = Indices::new(rule, self.game.bandit.arms());
-        self.follow(conduct, chooser, true)
+    fn indices<R: IndexRule>(self, rule: R, requirements: Requirements) -> Result<Trace> {
+        let chooser = Indices::new(rule, self.config.bandit.arms());
+        self.follow(requirements, chooser, true)
     }
 
-    fn joint<R: JointRule>(self, rule: R, conduct: Conduct) -> Result<Trace> {
-        let chooser = Joint::new(rule, self.game.bandit.arms());
-        self.follow(conduct, chooser, R::BOUNDS_MEANS)
+    fn joint<R: JointRule>(self, rule: R, requirements: Requirements) -> Result<Trace> {
+        let chooser = Joint::new(rule, self.config.bandit.arms());
+        self.follow(requirements, chooser, R::BOUNDS_MEANS)
     }
 }

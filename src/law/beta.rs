@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail, ends, within_tangent};
+use super::{Law, Outline, Parts, Side, Tail, TermRows, ends, within_tangent};
 use crate::math::{Divergence, Lanes, Vector, exp, ln, ln_1p, stirling_error};
 use crate::random::{StandardGamma, Stream, Vectors};
 
@@ -91,7 +91,12 @@ impl Law for Beta {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         let first = StandardGamma::draw_lanes(simd, terms, noise);
         share(first, StandardGamma::draw_lanes(simd, &terms[2..], noise))
     }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Noise, Outline, Parts, Rows, Side, Tail};
+use super::{Law, Noise, Outline, Parts, Side, Tail, TermRows};
 use crate::math::{Lanes, Vector};
 use crate::random::{Stream, Vectors};
 
@@ -63,7 +63,12 @@ impl<L: Law> Law for Clipped<L> {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         self.law.draw_lanes(simd, terms, noise).max(terms[L::TERMS]).min(terms[L::TERMS + 1])
     }
 

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail, within_tangent};
+use super::{Law, Outline, Parts, Side, Tail, TermRows, within_tangent};
 use crate::math::{Divergence, Lanes, Vector, deviance, exp, stirling_error};
 use crate::random::{StandardGamma, Stream, Vectors};
 
@@ -66,7 +66,12 @@ impl Law for Gamma {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         StandardGamma::draw_lanes(simd, terms, noise).0 / Vector::simd_from(simd, terms[2])
     }
 
@@ -121,7 +126,12 @@ impl Law for InverseGamma {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         Vector::simd_from(simd, terms[2]) / StandardGamma::draw_lanes(simd, terms, noise).0
     }
 

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail, ends};
+use super::{Law, Outline, Parts, Side, Tail, TermRows, ends};
 use crate::math::{Divergence, Lanes, Vector, exp, ln};
 use crate::random::{Stream, Vectors};
 
@@ -74,7 +74,12 @@ impl Law for KlTails {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         let (budget, side) = (
             noise.exponential() / Vector::simd_from(simd, terms[1]),
             noise.signed(Vector::splat(simd, 1.0)),

@@ -1,6 +1,7 @@
 //! Score distributions. A policy maps an arm's statistics to one; the engines know only these.
 
 mod beta;
+pub mod chances;
 mod clipped;
 mod ends;
 mod gamma;
@@ -99,7 +100,7 @@ pub fn padded<T: Copy, const N: usize>(terms: [T; N]) -> [T; MOST_TERMS] {
 }
 
 /// The terms of eight laws: one row for each term.
-pub type Rows<'a> = &'a [[f64; WIDTH]];
+pub type TermRows<'a> = &'a [[f64; WIDTH]];
 
 /// Roughly where a law lies, for the planner.
 #[derive(Clone, Copy, Debug)]
@@ -147,7 +148,12 @@ pub trait Law: Copy + Send + Sync {
     fn write_terms(&self, terms: &mut [f64]);
 
     /// A draw from each of eight laws that differ from this one in their terms alone.
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S>;
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S>;
 
     fn outline(&self) -> Outline;
 

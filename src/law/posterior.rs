@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Beta, Gamma, InverseGamma, Law, Normal, Outline, Parts, Rows, Side, Tail};
+use super::{Beta, Gamma, InverseGamma, Law, Normal, Outline, Parts, Side, Tail, TermRows};
 use crate::math::{Divergence, Lanes, Vector, over_root};
 use crate::random::{StandardGamma, Stream, Vectors};
 
@@ -83,7 +83,12 @@ impl Law for Posterior {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         forward!(self, law => law.draw_lanes(simd, terms, noise))
     }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Noise, Outline, Parts, Rows, Side, Tail};
+use super::{Law, Noise, Outline, Parts, Side, Tail, TermRows};
 use crate::math::{Divergence, Vector, exp};
 use crate::random::{Stream, Vectors};
 
@@ -66,7 +66,12 @@ impl Law for Normal {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         Vector::simd_from(simd, terms[0]) + noise.normal() * Vector::simd_from(simd, terms[1])
     }
 
@@ -128,7 +133,12 @@ impl Law for Rayleigh {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         Vector::simd_from(simd, terms[0])
             + Noise::Rayleigh.draw_lanes(noise) * Vector::simd_from(simd, terms[1])
     }

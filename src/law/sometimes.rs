@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Law, Outline, Parts, Rows, Side, Tail, ends};
+use super::{Law, Outline, Parts, Side, Tail, TermRows, ends};
 use crate::math::Vector;
 use crate::random::{Stream, Vectors};
 
@@ -41,7 +41,12 @@ impl<L: Law> Law for Sometimes<L> {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, simd: S, terms: Rows, noise: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(
+        &self,
+        simd: S,
+        terms: TermRows,
+        noise: &mut N,
+    ) -> Vector<S> {
         let (drawn, point) =
             (noise.uniform().simd_lt(self.chance), Vector::simd_from(simd, terms[L::TERMS]));
         if N::ONE_RUN && noise.used(drawn) == 0 {

@@ -4,11 +4,11 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, JointRule, Outlook, Pick};
-use super::setting::{Setting, check_sigma};
-use super::sheet::{Layout, Sheet};
 use crate::error::Result;
 use crate::math::{Lanes, ln};
+use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::setting::{Setting, check_sigma};
+use crate::rule::{JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
 
 /// AdaUCB (Lattimore 2018): the index m + σ√((2/n)·L(T/H)), with H = Σⱼ min(n, √(n·nⱼ)) and
 /// L(x) = ln((x + e)·√ln(x + e)).
@@ -24,10 +24,10 @@ impl Definition for AdaUcb {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let rule = Rule { sigma, horizon: setting.horizon()? };
-        host.joint(rule, Conduct::of_scale(sigma))
+        visitor.joint(rule, Requirements::of_scale(sigma))
     }
 }
 
@@ -49,7 +49,7 @@ impl Rule {
 
 /// Sets one run's values to Σⱼ min(√n, √nⱼ), from the terms √n. In order of pulls that takes one
 /// pass, and is the same to the bit for equal counts.
-fn find_overlaps(Sheet { terms, values, order, .. }: &mut Sheet) {
+fn find_overlaps(ArmColumns { terms, values, order, .. }: &mut ArmColumns) {
     let roots = &**terms;
     order.extend(order.len()..roots.len());
     order.sort_by_key(|&index| roots[index].to_bits());
@@ -68,34 +68,35 @@ impl JointRule for Rule {
     const BOUNDS_MEANS: bool = true;
 
     #[inline(always)]
-    fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, _: f64) {
-        for chunk in sheet.changed.clone() {
-            sheet.terms.chunks[chunk] = *sheet.pulls.vector(simd, chunk).sqrt();
+    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, _: f64) {
+        for chunk in columns.changed.clone() {
+            columns.terms.chunks[chunk] = *columns.pulls.vector(simd, chunk).sqrt();
         }
         if L::ONE_RUN {
-            find_overlaps(sheet);
+            find_overlaps(columns);
         }
-        for chunk in 0..sheet.values.chunks.len() {
+        for chunk in 0..columns.values.chunks.len() {
             let (root, mut overlap) =
-                (sheet.terms.vector(simd, chunk), sheet.values.vector(simd, chunk));
+                (columns.terms.vector(simd, chunk), columns.values.vector(simd, chunk));
             if !L::ONE_RUN {
                 overlap = root.constant(0.0);
-                for &other in sheet.terms.chunks.iter() {
+                for &other in columns.terms.chunks.iter() {
                     overlap += root.min(other);
                 }
             }
-            sheet.values.chunks[chunk] =
-                *self.index(sheet.means.vector(simd, chunk), root, overlap);
+            columns.values.chunks[chunk] =
+                *self.index(columns.means.vector(simd, chunk), root, overlap);
         }
     }
 
     /// The leader's pulls only lower the other indices, so today's are bounds.
-    fn escape(&self, sheet: &mut Sheet, leader: usize, outlook: &Outlook) -> f64 {
-        sheet.evaluate(self, 0.0);
-        let root = outlook.most_pulls.sqrt();
-        let overlap = sheet.terms.iter().map(|other| other.at_most(root)).sum::<f64>();
-        let least = self.index(outlook.least_mean, root, overlap - sheet.terms[leader] + root);
-        let rivals = sheet.values.count_from(least) - usize::from(sheet.values[leader] >= least);
+    fn escape(&self, columns: &mut ArmColumns, leader: usize, bounds: &WindowBounds) -> f64 {
+        columns.evaluate(self, 0.0);
+        let root = bounds.most_pulls.sqrt();
+        let overlap = columns.terms.iter().map(|other| other.at_most(root)).sum::<f64>();
+        let least = self.index(bounds.least_mean, root, overlap - columns.terms[leader] + root);
+        let rivals =
+            columns.values.count_from(least) - usize::from(columns.values[leader] >= least);
         if rivals == 0 { 0.0 } else { 1.0 }
     }
 }

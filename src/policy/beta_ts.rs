@@ -3,11 +3,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Arm, Conduct, Host, Mixing, Outlook, ScoreRule};
-use super::setting::Setting;
 use crate::error::{Result, chance, require};
 use crate::law::{Beta, Clipped, MOST_TERMS};
 use crate::math::Lanes;
+use crate::rule::setting::Setting;
+use crate::rule::{Arm, Mixing, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// Thompson sampling with the score Beta(a + successes, b + failures). A reward inside (0, 1)
 /// counts as a success with that chance.
@@ -46,18 +46,18 @@ impl Definition for BetaTs {
         chance("mix", self.mix)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let (pairs, arms) = (self.prior.len(), setting.arms);
         let allowed = format!("1, or {arms} for {arms} arms");
         require(pairs == 1 || pairs == arms, "the number of pairs in prior", &allowed, pairs)?;
-        let conduct = Conduct {
-            warmup: 0.0,
+        let requirements = Requirements {
+            first_pulls: 0.0,
             mixing: Mixing::constant(self.mix),
             binarise: true,
-            ..Conduct::of_unit_range()
+            ..Requirements::of_unit_range()
         };
         let (prior, optimistic) = (self.prior.as_slice().into(), self.optimistic);
-        host.scores(Rule { prior, sharpness: 1.0 / self.reshape, optimistic }, conduct)
+        visitor.scores(Rule { prior, sharpness: 1.0 / self.reshape, optimistic }, requirements)
     }
 }
 
@@ -102,15 +102,15 @@ impl ScoreRule for Rule {
         Some([first, second, third, fourth, self.floor(a, b), a.constant(f64::INFINITY)])
     }
 
-    fn weakest(&self, index: usize, arm: &Arm, outlook: &Outlook) -> Option<Self::Law> {
-        let (a, b) = weakest_shapes(self.prior(index), arm, outlook);
+    fn weakest(&self, index: usize, arm: &Arm, bounds: &WindowBounds) -> Option<Self::Law> {
+        let (a, b) = weakest_shapes(self.prior(index), arm, bounds);
         Some(self.at(a, b))
     }
 }
 
-/// The posterior with today's weight and the least mean that the outlook allows.
-pub(super) fn weakest_shapes((a, b): (f64, f64), arm: &Arm, outlook: &Outlook) -> (f64, f64) {
+/// The posterior with today's weight and the least mean that the bounds allow.
+pub(super) fn weakest_shapes((a, b): (f64, f64), arm: &Arm, bounds: &WindowBounds) -> (f64, f64) {
     let weight = a + b + arm.pulls;
-    let mean = outlook.least_shrunk_mean(arm, a, a + b);
+    let mean = bounds.least_shrunk_mean(arm, a, a + b);
     (weight * mean, (weight * (1.0 - mean)).max(b))
 }

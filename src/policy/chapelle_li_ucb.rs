@@ -2,11 +2,11 @@ use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, JointRule, Pick};
-use super::setting::Setting;
-use super::sheet::{Layout, Sheet};
 use crate::error::Result;
 use crate::math::{Lanes, ln};
+use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::setting::Setting;
+use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
 
 /// The UCB of Chapelle and Li's (2011) delay experiment, as we read it: the index
 /// m + √(m·ln t/n) + ln t/n, with t the item's age.
@@ -22,8 +22,9 @@ impl Definition for ChapelleLiUcb {
         Ok(())
     }
 
-    fn build<H: Host>(&self, _: &Setting, host: H) -> Result<H::Output> {
-        host.joint(self.clone(), Conduct { warmup: 0.0, ..Conduct::of_unit_range() })
+    fn build<H: RuleVisitor>(&self, _: &Setting, visitor: H) -> Result<H::Output> {
+        visitor
+            .joint(self.clone(), Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
     }
 }
 
@@ -32,20 +33,21 @@ impl JointRule for ChapelleLiUcb {
     const PICK: Pick = Pick::Largest;
     const READS_ROUND: bool = true;
 
-    fn admit(&self, sheet: &mut Sheet, index: usize, round: f64) {
+    fn admit(&self, columns: &mut ArmColumns, index: usize, round: f64) {
         // The sliver orders items that join together, and is too small to matter to their age.
-        sheet.terms[index] = round - 1.0 - 1e-7 * index as f64;
+        columns.terms[index] = round - 1.0 - 1e-7 * index as f64;
     }
 
     #[inline(always)]
-    fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, round: f64) {
-        for chunk in 0..sheet.values.chunks.len() {
-            let (mean, pulls) = (sheet.means.vector(simd, chunk), sheet.pulls.vector(simd, chunk));
-            let slack = ln(-sheet.terms.vector(simd, chunk) + round) / pulls;
-            // The credit is zero, and −∞ in the padding.
-            let unseen = sheet.credits.vector(simd, chunk)
-                + mean.constant(1e300) / (sheet.terms.vector(simd, chunk) + 2.0);
-            sheet.values.chunks[chunk] =
+    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, round: f64) {
+        for chunk in 0..columns.values.chunks.len() {
+            let (mean, pulls) =
+                (columns.means.vector(simd, chunk), columns.pulls.vector(simd, chunk));
+            let slack = ln(-columns.terms.vector(simd, chunk) + round) / pulls;
+            // The weighted sum is zero, and −∞ in the padding.
+            let unseen = columns.weighted_sums.vector(simd, chunk)
+                + mean.constant(1e300) / (columns.terms.vector(simd, chunk) + 2.0);
+            columns.values.chunks[chunk] =
                 *pulls.if_below(0.5, unseen, mean + (mean * slack).root() + slack);
         }
     }

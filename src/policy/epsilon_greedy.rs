@@ -1,10 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, IndexRule, Mixing};
-use super::setting::Setting;
 use crate::error::{Result, chance, positive};
 use crate::math::Lanes;
+use crate::rule::setting::Setting;
+use crate::rule::{IndexRule, Mixing, Requirements, RuleVisitor};
 
 /// The arm with the best mean, or with chance ε a uniformly random one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,9 +28,9 @@ impl Definition for EpsilonGreedy {
         self.decay.map_or(Ok(()), |decay| positive("decay", decay))
     }
 
-    fn build<H: Host>(&self, _: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, _: &Setting, visitor: H) -> Result<H::Output> {
         let mixing = Mixing { chance: self.epsilon, decay: self.decay.unwrap_or(f64::INFINITY) };
-        host.indices(Greedy, Conduct { mixing, ..Conduct::default() })
+        visitor.indices(Greedy, Requirements { mixing, ..Requirements::default() })
     }
 }
 

@@ -2,11 +2,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Definition;
 use super::beta_ts::weakest_shapes;
-use super::rule::{Arm, Conduct, Host, Outlook, ScoreRule};
-use super::setting::{Family, Setting, check_sigma};
 use crate::error::{Result, chance};
 use crate::law::{Beta, MOST_TERMS, Normal, Posterior, Sometimes, padded};
 use crate::math::{Divergence, Lanes};
+use crate::rule::setting::{Family, Setting, check_sigma};
+use crate::rule::{Arm, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// ε-exploring Thompson sampling (Jin et al. 2023): each arm, independently, scores a posterior
 /// draw with chance ε and its mean otherwise.
@@ -27,15 +27,15 @@ impl Definition for EpsilonTs {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let family = setting.divergence(self.family, self.sigma)?;
-        let conduct = Conduct {
-            warmup: Posterior::least_pulls(family),
+        let requirements = Requirements {
+            first_pulls: Posterior::least_pulls(family),
             binarise: family == Divergence::Bernoulli,
-            ..Conduct::of_family(family)
+            ..Requirements::of_family(family)
         };
         let epsilon = self.epsilon.unwrap_or(1.0 / setting.arms as f64);
-        host.scores(Rule { family, epsilon }, conduct)
+        visitor.scores(Rule { family, epsilon }, requirements)
     }
 }
 
@@ -60,14 +60,14 @@ impl ScoreRule for Rule {
         Some(padded([first, second, third, fourth, sum / pulls]))
     }
 
-    fn weakest(&self, _: usize, arm: &Arm, outlook: &Outlook) -> Option<Self::Law> {
-        let (mean, pulls) = (outlook.least_mean, arm.pulls);
+    fn weakest(&self, _: usize, arm: &Arm, bounds: &WindowBounds) -> Option<Self::Law> {
+        let (mean, pulls) = (bounds.least_mean, arm.pulls);
         let law = match self.family {
             Divergence::Gaussian { sigma } => {
                 Posterior::Normal(Normal { mean, deviation: sigma / pulls.sqrt() })
             }
             Divergence::Bernoulli => {
-                let (a, b) = weakest_shapes((1.0, 1.0), arm, outlook);
+                let (a, b) = weakest_shapes((1.0, 1.0), arm, bounds);
                 Posterior::Beta(Beta::new(a, b))
             }
             Divergence::Poisson => Posterior::gamma((mean * pulls).max(1.0), pulls),

@@ -4,11 +4,11 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, JointRule, Pick};
-use super::setting::Setting;
-use super::sheet::{Layout, Sheet};
 use crate::error::{Result, require};
 use crate::math::{Lanes, Vector, exp, ln, rounded};
+use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::setting::Setting;
+use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
 
 /// Exp3 (Auer et al. 2002): arm i with chance (1 − γ)·wᵢ/Σw + γ/K, where wᵢ = exp(γGᵢ/K) and Gᵢ
 /// sums its rewards, each divided by the chance it had.
@@ -25,7 +25,7 @@ impl Definition for Exp3 {
         require(holds, "gamma", "above 0 and at most 1", self.gamma.unwrap_or_default())
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let arms = setting.arms as f64;
         let gamma = match self.gamma {
             Some(gamma) => gamma,
@@ -33,7 +33,7 @@ impl Definition for Exp3 {
             None => (arms * ln(arms) / ((E - 1.0) * setting.horizon()?)).sqrt().min(1.0),
         };
         let rule = Rule { gamma, rate: gamma / arms };
-        host.joint(rule, Conduct { warmup: 0.0, ..Conduct::of_unit_range() })
+        visitor.joint(rule, Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
     }
 }
 
@@ -46,8 +46,8 @@ struct Rule {
 
 impl Rule {
     #[inline(always)]
-    fn weight<T: Lanes>(&self, credit: T, anchor: T) -> T {
-        exp(credit * self.rate - anchor)
+    fn weight<T: Lanes>(&self, weighted_sum: T, shift: T) -> T {
+        exp(weighted_sum * self.rate - shift)
     }
 }
 
@@ -56,14 +56,14 @@ impl JointRule for Rule {
     const WEIGHS_REWARDS: bool = true;
 
     #[inline(always)]
-    fn term<T: Lanes>(&self, credit: T, anchor: T) -> Option<T> {
-        Some(self.weight(credit, anchor))
+    fn term<T: Lanes>(&self, weighted_sum: T, shift: T) -> Option<T> {
+        Some(self.weight(weighted_sum, shift))
     }
 
     /// To keep the weights finite, this is taken from all exponents. It moves seldom.
     #[inline(always)]
-    fn anchor<T: Lanes>(&self, best_credit: T) -> T {
-        rounded(best_credit * (self.rate / 256.0)) * 256.0
+    fn shift<T: Lanes>(&self, best_sum: T) -> T {
+        rounded(best_sum * (self.rate / 256.0)) * 256.0
     }
 
     fn mixing(&self) -> Option<f64> {
@@ -72,23 +72,27 @@ impl JointRule for Rule {
 
     /// The terms are the weights, of which a round renews only the played arm's.
     #[inline(always)]
-    fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, _: f64) {
-        let best = L::largest(sheet.credits.lane_maxima(simd));
-        let anchor = self.anchor(best);
-        let moved = !anchor.simd_eq(sheet.memory).all_true();
-        sheet.memory = *anchor;
-        for chunk in if moved { 0..sheet.terms.chunks.len() } else { sheet.changed.clone() } {
-            sheet.terms.chunks[chunk] = *self.weight(sheet.credits.vector(simd, chunk), anchor);
+    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, _: f64) {
+        let best = L::largest(columns.weighted_sums.lane_maxima(simd));
+        let shift = self.shift(best);
+        let moved = !shift.simd_eq(columns.memory).all_true();
+        columns.memory = *shift;
+        for chunk in if moved { 0..columns.terms.chunks.len() } else { columns.changed.clone() } {
+            columns.terms.chunks[chunk] =
+                *self.weight(columns.weighted_sums.vector(simd, chunk), shift);
         }
         let mut total = best.constant(0.0);
-        for &weights in sheet.terms.chunks.iter() {
+        for &weights in columns.terms.chunks.iter() {
             total += Vector::simd_from(simd, weights);
         }
         let factor = best.constant(1.0 - self.gamma) / L::total(total);
-        for chunk in 0..sheet.values.chunks.len() {
-            let chance = sheet.terms.vector(simd, chunk) * factor + self.rate;
-            sheet.values.chunks[chunk] =
-                *sheet.credits.vector(simd, chunk).if_below(f64::MIN, best.constant(0.0), chance);
+        for chunk in 0..columns.values.chunks.len() {
+            let chance = columns.terms.vector(simd, chunk) * factor + self.rate;
+            columns.values.chunks[chunk] = *columns.weighted_sums.vector(simd, chunk).if_below(
+                f64::MIN,
+                best.constant(0.0),
+                chance,
+            );
         }
     }
 }

@@ -1,11 +1,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Arm, Conduct, Host, Outlook, ScoreRule};
-use super::setting::{Family, Setting, check_sigma};
 use crate::error::Result;
 use crate::law::{KlTails, MOST_TERMS, Sometimes, padded};
 use crate::math::{Divergence, Lanes};
+use crate::rule::setting::{Family, Setting, check_sigma};
+use crate::rule::{Arm, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// ExpTS (Jin et al. 2022): on a fair side of m, the score x with max(n − 1, 0.01)·kl(m, x) = E,
 /// for E standard exponential.
@@ -25,10 +25,10 @@ impl Definition for ExpTs {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
         let chance = if self.plus { 1.0 / setting.arms as f64 } else { 1.0 };
-        host.scores(Rule { divergence, chance }, Conduct::of_family(divergence))
+        visitor.scores(Rule { divergence, chance }, Requirements::of_family(divergence))
     }
 }
 
@@ -65,7 +65,7 @@ impl ScoreRule for Rule {
         Some(padded([mean, weight(pulls), KlTails::point(self.divergence, mean)]))
     }
 
-    fn weakest(&self, _: usize, arm: &Arm, outlook: &Outlook) -> Option<Self::Law> {
-        Some(self.at(outlook.least_mean, arm.pulls))
+    fn weakest(&self, _: usize, arm: &Arm, bounds: &WindowBounds) -> Option<Self::Law> {
+        Some(self.at(bounds.least_mean, arm.pulls))
     }
 }

@@ -1,11 +1,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Arm, Centring, Conduct, Host, Mixing, Outlook, ScoreRule};
-use super::setting::{Setting, check_sigma};
 use crate::error::{Result, chance, finite, positive};
 use crate::law::{Clipped, MOST_TERMS, Normal, padded};
 use crate::math::{Lanes, over_root};
+use crate::rule::setting::{Setting, check_sigma};
+use crate::rule::{Arm, Centring, Mixing, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// Thompson sampling with the score N(m, σ²/n), or the posterior under a normal prior.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,10 +40,10 @@ impl Definition for GaussianTs {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let sigma = setting.sigma(self.sigma)?;
-        let mut conduct =
-            Conduct { mixing: Mixing::constant(self.mix), ..Conduct::of_scale(sigma) };
+        let mut requirements =
+            Requirements { mixing: Mixing::constant(self.mix), ..Requirements::of_scale(sigma) };
         let scale = sigma * self.reshape.sqrt();
         let mut rule =
             Rule { prior_sum: 0.0, prior_pulls: 0.0, scale, optimistic: self.optimistic };
@@ -51,9 +51,10 @@ impl Definition for GaussianTs {
             rule.prior_pulls = (sigma / deviation) * (sigma / deviation);
             positive("(sigma / the prior's standard deviation)²", rule.prior_pulls)?;
             rule.prior_sum = (mean - setting.origin) * rule.prior_pulls;
-            conduct = Conduct { warmup: 0.0, centring: Centring::AtOrigin, ..conduct };
+            requirements =
+                Requirements { first_pulls: 0.0, centring: Centring::AtOrigin, ..requirements };
         }
-        host.scores(rule, conduct)
+        visitor.scores(rule, requirements)
     }
 }
 
@@ -99,7 +100,7 @@ impl ScoreRule for Rule {
         Some(padded(self.terms_at(self.posterior_mean(pulls, sum), pulls)))
     }
 
-    fn weakest(&self, _: usize, arm: &Arm, outlook: &Outlook) -> Option<Self::Law> {
-        Some(self.at(outlook.least_shrunk_mean(arm, self.prior_sum, self.prior_pulls), arm.pulls))
+    fn weakest(&self, _: usize, arm: &Arm, bounds: &WindowBounds) -> Option<Self::Law> {
+        Some(self.at(bounds.least_shrunk_mean(arm, self.prior_sum, self.prior_pulls), arm.pulls))
     }
 }

@@ -2,11 +2,11 @@ use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, JointRule, Outlook, Pick};
-use super::setting::{Family, Setting, check_sigma};
-use super::sheet::{Layout, Sheet};
 use crate::error::Result;
 use crate::math::{Divergence, ln};
+use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::setting::{Family, Setting, check_sigma};
+use crate::rule::{JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
 
 /// IMED (Honda and Takemura 2015): the arm with the smallest n·kl(m, m*) + ln n.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,9 +23,9 @@ impl Definition for Imed {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
-        host.joint(Rule(divergence), Conduct::of_family(divergence))
+        visitor.joint(Rule(divergence), Requirements::of_family(divergence))
     }
 }
 
@@ -36,15 +36,15 @@ impl JointRule for Rule {
     const PICK: Pick = Pick::Largest;
 
     #[inline(always)]
-    fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, _: f64) {
-        for chunk in sheet.find_evidence::<S, L>(simd, self.0) {
-            let index = sheet.values.vector(simd, chunk) + ln(sheet.pulls.vector(simd, chunk));
-            sheet.values.chunks[chunk] = *-index;
+    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, _: f64) {
+        for chunk in columns.find_evidence::<S, L>(simd, self.0) {
+            let index = columns.values.vector(simd, chunk) + ln(columns.pulls.vector(simd, chunk));
+            columns.values.chunks[chunk] = *-index;
         }
     }
 
-    fn escape(&self, sheet: &mut Sheet, leader: usize, outlook: &Outlook) -> f64 {
-        let values = sheet.at_worst(self, leader, outlook);
+    fn escape(&self, columns: &mut ArmColumns, leader: usize, bounds: &WindowBounds) -> f64 {
+        let values = columns.at_worst(self, leader, bounds);
         let holds = values.is_some_and(|values| values.count_from(values[leader]) == 1);
         if holds { 0.0 } else { 1.0 }
     }

@@ -1,10 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, IndexRule};
-use super::setting::{Family, Setting, check_sigma};
 use crate::error::Result;
 use crate::math::{Divergence, Lanes, ln, log_plus};
+use crate::rule::setting::{Family, Setting, check_sigma};
+use crate::rule::{IndexRule, Requirements, RuleVisitor};
 
 /// KL-UCB (Garivier and Cappé 2011): the index is the largest q with n·kl(m, q) ≤ ln t.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,10 +23,10 @@ impl Definition for KlUcb {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
         let even_share = if self.plus_plus { Some(setting.even_share()?) } else { None };
-        host.indices(Rule { divergence, even_share }, Conduct::of_family(divergence))
+        visitor.indices(Rule { divergence, even_share }, Requirements::of_family(divergence))
     }
 }
 
@@ -39,9 +39,9 @@ struct Rule {
 impl Rule {
     /// The divergence that the index may reach.
     #[inline(always)]
-    fn budget<T: Lanes>(&self, pulls: T, level: f64) -> T {
+    fn budget<T: Lanes>(&self, pulls: T, time_term: f64) -> T {
         match self.even_share {
-            None => pulls.constant(level * level) / pulls,
+            None => pulls.constant(time_term * time_term) / pulls,
             Some(even_share) if !pulls.any_below(even_share) => pulls.constant(0.0),
             Some(even_share) => {
                 let y = pulls.constant(even_share) / pulls;
@@ -54,19 +54,19 @@ impl Rule {
 impl IndexRule for Rule {
     /// The root of ln t, in which the Gaussian index is linear.
     #[inline(always)]
-    fn level(&self, round: f64) -> Option<f64> {
+    fn time_term(&self, round: f64) -> Option<f64> {
         self.even_share.is_none().then(|| ln(round).sqrt())
     }
 
     #[inline(always)]
-    fn index<T: Lanes>(&self, mean: T, pulls: T, level: f64) -> T {
-        self.divergence.upper(mean, self.budget(pulls, level))
+    fn index<T: Lanes>(&self, mean: T, pulls: T, time_term: f64) -> T {
+        self.divergence.upper(mean, self.budget(pulls, time_term))
     }
 
     #[inline(always)]
-    fn exceeds(&self, mean: f64, pulls: f64, level: f64, bound: f64) -> bool {
+    fn exceeds(&self, mean: f64, pulls: f64, time_term: f64, bound: f64) -> bool {
         mean > bound
-            || self.divergence.kl(mean, bound) < self.budget(pulls, level)
+            || self.divergence.kl(mean, bound) < self.budget(pulls, time_term)
                 && bound < self.divergence.range().1
     }
 

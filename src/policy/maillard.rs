@@ -2,11 +2,11 @@ use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, JointRule, Outlook, Pick};
-use super::setting::{Family, Setting, check_sigma};
-use super::sheet::{Layout, Sheet};
 use crate::error::Result;
 use crate::math::{Divergence, exp};
+use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::setting::{Family, Setting, check_sigma};
+use crate::rule::{JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
 
 /// Maillard sampling (Bian and Jun 2022): an arm with chance proportional to exp(−n·kl(m, m*)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,9 +23,9 @@ impl Definition for Maillard {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
-        host.joint(Rule(divergence), Conduct::of_family(divergence))
+        visitor.joint(Rule(divergence), Requirements::of_family(divergence))
     }
 }
 
@@ -36,14 +36,14 @@ impl JointRule for Rule {
     const PICK: Pick = Pick::InProportion;
 
     #[inline(always)]
-    fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, _: f64) {
-        for chunk in sheet.find_evidence::<S, L>(simd, self.0) {
-            sheet.values.chunks[chunk] = *exp(-sheet.values.vector(simd, chunk));
+    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, _: f64) {
+        for chunk in columns.find_evidence::<S, L>(simd, self.0) {
+            columns.values.chunks[chunk] = *exp(-columns.values.vector(simd, chunk));
         }
     }
 
-    fn escape(&self, sheet: &mut Sheet, leader: usize, outlook: &Outlook) -> f64 {
-        sheet.at_worst(self, leader, outlook).map_or(1.0, |weights| {
+    fn escape(&self, columns: &mut ArmColumns, leader: usize, bounds: &WindowBounds) -> f64 {
+        columns.at_worst(self, leader, bounds).map_or(1.0, |weights| {
             let others = weights.sum_without(leader);
             others / (1.0 + others)
         })

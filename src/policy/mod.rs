@@ -1,10 +1,8 @@
 //! Policies: one a file, each its constants, their check and its formula.
 
 mod ada_ucb;
-mod arm;
 mod beta_ts;
 mod chapelle_li_ucb;
-mod conduct;
 mod epsilon_greedy;
 mod epsilon_ts;
 mod exp3;
@@ -16,14 +14,12 @@ mod maillard;
 mod moss;
 mod mots;
 mod mots_j;
-pub(crate) mod rule;
-pub(crate) mod setting;
-pub(crate) mod sheet;
 mod tsallis_inf;
 mod ucb;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::rule::setting::{Family, Taken};
 pub use ada_ucb::AdaUcb;
 pub use beta_ts::BetaTs;
 pub use chapelle_li_ucb::ChapelleLiUcb;
@@ -38,21 +34,20 @@ pub use maillard::Maillard;
 pub use moss::Moss;
 pub use mots::Mots;
 pub use mots_j::MotsJ;
-pub use setting::{Family, Taken};
 pub use tsallis_inf::TsallisInf;
 pub use ucb::Ucb;
 
 use crate::error::{Error, Result};
-use rule::Host;
-use setting::Setting;
+use crate::rule::RuleVisitor;
+use crate::rule::setting::Setting;
 
 /// What each policy's file provides.
 pub(crate) trait Definition {
     /// Checks the constants by themselves.
     fn check(&self) -> Result<()>;
 
-    /// Hands the rule for this setting to `host`.
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output>;
+    /// Hands the rule for this setting to `visitor`.
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output>;
 }
 
 macro_rules! register {
@@ -92,10 +87,10 @@ macro_rules! register {
                 .map_err(|error| error.of_policy(self.name()))
             }
 
-            fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+            fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
                 self.check()?;
                 match self {
-                    $(Self::$policy(policy) => policy.build(setting, host),)*
+                    $(Self::$policy(policy) => policy.build(setting, visitor),)*
                 }
                 .map_err(|error| error.of_policy(self.name()))
             }

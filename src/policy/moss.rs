@@ -1,10 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, IndexRule};
-use super::setting::{Setting, check_sigma};
 use crate::error::{Result, positive};
 use crate::math::{Lanes, log_plus};
+use crate::rule::setting::{Setting, check_sigma};
+use crate::rule::{IndexRule, Requirements, RuleVisitor};
 
 /// MOSS (Audibert and Bubeck 2009): the index m + σ√((α/n)·log⁺(T/(Kn))).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,11 +30,11 @@ impl Definition for Moss {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let even_share = if self.anytime { None } else { Some(setting.even_share()?) };
         let rule = Rule { width: sigma * self.alpha.sqrt(), even_share, arms: setting.arms as f64 };
-        host.indices(rule, Conduct::of_scale(sigma))
+        visitor.indices(rule, Requirements::of_scale(sigma))
     }
 }
 
@@ -61,13 +61,13 @@ struct Rule {
 
 impl IndexRule for Rule {
     #[inline(always)]
-    fn level(&self, round: f64) -> Option<f64> {
+    fn time_term(&self, round: f64) -> Option<f64> {
         self.even_share.is_none().then(|| round / self.arms)
     }
 
     #[inline(always)]
-    fn index<T: Lanes>(&self, mean: T, pulls: T, level: f64) -> T {
-        mean + bonus(self.width, self.even_share.unwrap_or(level), pulls)
+    fn index<T: Lanes>(&self, mean: T, pulls: T, time_term: f64) -> T {
+        mean + bonus(self.width, self.even_share.unwrap_or(time_term), pulls)
     }
 
     fn additive(&self) -> bool {

@@ -2,11 +2,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Definition;
 use super::moss::bonus;
-use super::rule::{Arm, Conduct, Host, Outlook, ScoreRule};
-use super::setting::{Setting, check_sigma};
 use crate::error::{Result, positive, require};
 use crate::law::{Clipped, Law, MOST_TERMS, Normal, padded};
 use crate::math::{Lanes, over_root};
+use crate::rule::setting::{Setting, check_sigma};
+use crate::rule::{Arm, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// Minimax optimal Thompson sampling (Jin et al. 2021): the score min(N(m, σ²/(ρn)), τ), where τ
 /// is the index of [`Moss`](super::Moss).
@@ -34,7 +34,7 @@ impl Definition for Mots {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let rule = UnderCap {
             noisy: |mean, deviation| Normal { mean, deviation },
@@ -42,7 +42,7 @@ impl Definition for Mots {
             width: sigma * self.alpha.sqrt(),
             even_share: setting.even_share()?,
         };
-        host.scores(rule, Conduct::of_scale(sigma))
+        visitor.scores(rule, Requirements::of_scale(sigma))
     }
 }
 
@@ -91,7 +91,7 @@ impl<L: Law, F: Fn(f64, f64) -> L + Clone + Send + Sync + 'static> ScoreRule for
         ]))
     }
 
-    fn weakest(&self, _: usize, arm: &Arm, outlook: &Outlook) -> Option<Self::Law> {
-        Some(self.at(outlook.least_mean, arm.pulls, outlook.most_pulls))
+    fn weakest(&self, _: usize, arm: &Arm, bounds: &WindowBounds) -> Option<Self::Law> {
+        Some(self.at(bounds.least_mean, arm.pulls, bounds.most_pulls))
     }
 }

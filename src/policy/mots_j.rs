@@ -2,10 +2,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Definition;
 use super::mots::UnderCap;
-use super::rule::{Conduct, Host};
-use super::setting::{Setting, check_sigma};
 use crate::error::{Result, positive};
 use crate::law::Rayleigh;
+use crate::rule::setting::{Setting, check_sigma};
+use crate::rule::{Requirements, RuleVisitor};
 
 /// MOTS-J (Jin et al. 2021): the cap of [`Mots`](super::Mots) on m ± σ√(2E/n), with E standard
 /// exponential and a fair sign.
@@ -30,7 +30,7 @@ impl Definition for MotsJ {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let rule = UnderCap {
             noisy: |centre, scale| Rayleigh { centre, scale },
@@ -38,6 +38,6 @@ impl Definition for MotsJ {
             width: sigma * self.alpha.sqrt(),
             even_share: setting.even_share()?,
         };
-        host.scores(rule, Conduct::of_scale(sigma))
+        visitor.scores(rule, Requirements::of_scale(sigma))
     }
 }

@@ -2,11 +2,11 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, JointRule, Pick};
-use super::setting::Setting;
-use super::sheet::{Layout, Sheet};
 use crate::error::Result;
 use crate::math::{Lanes, Vector};
+use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::setting::Setting;
+use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
 
 /// Tsallis-INF (Zimmert and Seldin 2021): arm i with chance 4/(η(Lᵢ − x))², where η = 4/√t, Lᵢ is
 /// its reduced-variance loss, and x makes the chances sum to one.
@@ -19,12 +19,13 @@ impl Definition for TsallisInf {
         Ok(())
     }
 
-    fn build<H: Host>(&self, _: &Setting, host: H) -> Result<H::Output> {
-        host.joint(self.clone(), Conduct { warmup: 0.0, ..Conduct::of_unit_range() })
+    fn build<H: RuleVisitor>(&self, _: &Setting, visitor: H) -> Result<H::Output> {
+        visitor
+            .joint(self.clone(), Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
     }
 }
 
-/// An arm's credit is minus its loss. The memory is minus x, to start the next search from.
+/// An arm's weighted sum is minus its loss. The memory is minus x, to start the next search from.
 impl JointRule for TsallisInf {
     const PICK: Pick = Pick::InProportion;
     const READS_ROUND: bool = true;
@@ -33,17 +34,18 @@ impl JointRule for TsallisInf {
     /// Chebyshev's method on (Σ chances)^-½ = 1, which is nearly linear in x. The last step is so small
     /// that it moves the chances along their tangents, which is good to 10^-12.
     #[inline(always)]
-    fn values<S: Simd, L: Layout>(&self, simd: S, sheet: &mut Sheet, round: f64) {
-        let best = L::largest(sheet.credits.lane_maxima(simd));
+    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, round: f64) {
+        let best = L::largest(columns.weighted_sums.lane_maxima(simd));
         let reach = best.constant(0.5 * round.sqrt());
-        let mut lead = Vector::simd_from(simd, sheet.memory) - best;
+        let mut lead = Vector::simd_from(simd, columns.memory) - best;
         let mut last_step = best.constant(0.0);
         for _ in 0..100 {
             lead = lead.larger(reach);
             let [mut squares, mut cubes, mut fourths] = [best.constant(0.0); 3];
-            for (roots, &credits) in sheet.values.chunks.iter_mut().zip(sheet.credits.chunks.iter())
+            for (roots, &weighted_sums) in
+                columns.values.chunks.iter_mut().zip(columns.weighted_sums.chunks.iter())
             {
-                let root = reach / (best - Vector::simd_from(simd, credits) + lead);
+                let root = reach / (best - Vector::simd_from(simd, weighted_sums) + lead);
                 *roots = *root;
                 squares += root * root;
                 cubes += root * root * root;
@@ -59,18 +61,18 @@ impl JointRule for TsallisInf {
             let bend = (L::total(fourths) / cubes - cubes / total) * 1.5;
             lead = off.select(lead + reach * step * ((step * bend).clipped(-0.1, 0.1) + 1.0), lead);
         }
-        for values in sheet.values.chunks.iter_mut() {
+        for values in columns.values.chunks.iter_mut() {
             let root = Vector::simd_from(simd, *values);
             let root = root - root * root * last_step;
             *values = *(root * root);
         }
-        sheet.memory = *(best + lead + reach * last_step);
+        columns.memory = *(best + lead + reach * last_step);
     }
 
     /// The baseline: ½ for arms with a chance of at least η². The latest chances decide, which keeps
     /// the estimate unbiased when rewards come late.
     #[inline(always)]
-    fn toll<T: Lanes>(&self, chance: T, round: f64) -> Option<T> {
+    fn baseline<T: Lanes>(&self, chance: T, round: f64) -> Option<T> {
         Some(chance.if_below(16.0 / round, chance.constant(0.0), chance.constant(0.5)))
     }
 

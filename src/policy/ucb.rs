@@ -1,10 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::rule::{Conduct, Host, IndexRule};
-use super::setting::{Setting, check_sigma};
 use crate::error::{Result, positive};
 use crate::math::{Lanes, ln};
+use crate::rule::setting::{Setting, check_sigma};
+use crate::rule::{IndexRule, Requirements, RuleVisitor};
 
 /// The upper confidence bound m + σ√(α·ln t/n). UCB1 on [0, 1] is α = 8.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,9 +28,9 @@ impl Definition for Ucb {
         check_sigma(self.sigma)
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let sigma = setting.sigma(self.sigma)?;
-        host.indices(Rule { width: sigma * self.alpha.sqrt() }, Conduct::of_scale(sigma))
+        visitor.indices(Rule { width: sigma * self.alpha.sqrt() }, Requirements::of_scale(sigma))
     }
 }
 
@@ -41,13 +41,13 @@ struct Rule {
 
 impl IndexRule for Rule {
     #[inline(always)]
-    fn level(&self, round: f64) -> Option<f64> {
+    fn time_term(&self, round: f64) -> Option<f64> {
         Some(ln(round).sqrt())
     }
 
     #[inline(always)]
-    fn index<T: Lanes>(&self, mean: T, pulls: T, level: f64) -> T {
-        mean + mean.constant(self.width) / pulls.root() * level
+    fn index<T: Lanes>(&self, mean: T, pulls: T, time_term: f64) -> T {
+        mean + mean.constant(self.width) / pulls.root() * time_term
     }
 
     fn additive(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Agent, tickets};
+use super::{Agent, pending};
 use crate::agent::{check_batch, check_propensity};
 use crate::contextual::model::{Observation, Pace};
 use crate::contextual::rows::Rows;
@@ -72,7 +72,7 @@ impl Agent {
                 batch[kept] = batch[index];
                 kept += 1;
             } else {
-                pace(self.plan.learning_steps(batch[index].context.entries_per_row()))?;
+                pace(self.setup.learning_steps(batch[index].context.entries_per_row()))?;
             }
             self.count(arm);
         }
@@ -83,7 +83,7 @@ impl Agent {
     #[inline]
     fn rows_each(&self, name: &str, contexts: Rows, count: usize) -> Result<usize> {
         let shape = self.shape();
-        let own_rows = contexts.len() == count && !self.plan.blueprint.reads_all_rows;
+        let own_rows = contexts.len() == count && !self.setup.blueprint.reads_all_rows;
         let each = if own_rows { 1 } else { shape.rows() };
         if contexts.features() == shape.features && contexts.len() == count * each {
             return Ok(each);
@@ -103,7 +103,7 @@ impl Agent {
         context: Rows<'a>,
     ) -> Result<Observation<'a>> {
         let removed = self.book(arm)?.removed;
-        self.plan.blueprint.rewards.check(reward)?;
+        self.setup.blueprint.rewards.check(reward)?;
         let place = match (self.state.shape.shared, context.len()) {
             (false, _) => arm,
             (true, 1) => 0,
@@ -125,7 +125,7 @@ impl Agent {
         }
         let (mut needed, mut unmatched) = (HashMap::new(), 0);
         for (&arm, seen) in arms.iter().zip(batch) {
-            let key = tickets::key(arm, seen.row());
+            let key = pending::key(arm, seen.row());
             let count = *needed.entry(key).and_modify(|count| *count += 1).or_insert(1);
             unmatched += u64::from(count > self.state.tickets.count(key));
         }
@@ -143,15 +143,15 @@ impl Agent {
             self.learner.model.revise(seen, missing);
             return false;
         }
-        let mut lesson = Some(1.0);
+        let mut weighed_by = Some(1.0);
         if self.learner.rule.remembers_choices() {
-            let ticket = self.state.tickets.redeem(tickets::key(arm, seen.row()));
+            let ticket = self.state.tickets.redeem(pending::key(arm, seen.row()));
             self.state.unticketed -= u64::from(ticket.is_none() && propensity.is_none());
-            lesson = propensity.or(ticket.flatten());
+            weighed_by = propensity.or(ticket.flatten());
         }
-        seen.chance = lesson.unwrap_or(1.0);
+        seen.chance = weighed_by.unwrap_or(1.0);
         self.learner.count_round(seen.chance < 1.0);
-        lesson.is_some()
+        weighed_by.is_some()
     }
 
     #[inline]

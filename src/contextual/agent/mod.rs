@@ -1,15 +1,15 @@
 //! A policy that decides live from contexts.
 
 mod learn;
+mod pending;
 mod saved;
 mod select;
-mod tickets;
 
 use serde::{Deserialize, Serialize};
 
 pub use select::Chances;
 
-use super::learner::{Learner, Plan};
+use super::learner::{Learner, Setup};
 use super::model::{Pace, paced};
 use super::policy::Policy;
 use super::rows::{Rows, Shape};
@@ -18,7 +18,7 @@ use crate::error::{Error, Result, require};
 use crate::interrupt::{is_long, is_watched};
 use crate::memory::check_fits;
 use crate::random::{Purpose, Stream};
-use tickets::Tickets;
+use pending::Tickets;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Book {
@@ -69,7 +69,7 @@ struct State {
 #[derive(Clone)]
 pub struct Agent {
     policy: Policy,
-    plan: Plan,
+    setup: Setup,
     learner: Learner,
     state: State,
 }
@@ -79,21 +79,21 @@ impl Agent {
     pub fn new(policy: Policy, shape: Shape, settings: AgentSettings) -> Result<Self> {
         let AgentSettings { horizon, seed, missing } = settings;
         require(horizon != Some(0), "horizon", "at least 1", 0)?;
-        let plan = policy.plan(shape, horizon, false)?;
+        let setup = policy.setup(shape, horizon, false)?;
         if let Some(missing) = missing {
-            plan.blueprint.rewards.check(missing)?;
-            if !plan.blueprint.revisable || plan.rule.remembers_choices() {
+            setup.blueprint.rewards.check(missing)?;
+            if !setup.blueprint.revisable || setup.rule.remembers_choices() {
                 let why = "missing does not work with this policy, which cannot take a reward back";
                 return Err(Error::Invalid(format!("{why}; update with the zeros instead")));
             }
         }
-        check_fits(plan.bytes(), "the agent")?;
+        check_fits(setup.bytes(), "the agent")?;
         let stream = Stream::new(seed, 0, Purpose::Play);
-        let learner = plan.start()?;
+        let learner = setup.start()?;
         let (books, arms) = (vec![Book::default(); shape.arms], (0..shape.arms).collect());
         let tickets = Tickets::default();
         let state = State { shape, horizon, missing, books, arms, tickets, unticketed: 0, stream };
-        Ok(Self { policy, plan, learner, state })
+        Ok(Self { policy, setup, learner, state })
     }
 
     /// The policy.
@@ -176,23 +176,24 @@ impl Agent {
     /// Roughly the arithmetic of one round for each context of `rows`.
     pub(crate) fn steps(&self, rows: Rows) -> f64 {
         let contexts = rows.len().div_ceil(self.shape().rows());
-        contexts as f64 * self.plan.steps(rows.entries_per_row()) as f64
+        contexts as f64 * self.setup.steps(rows.entries_per_row()) as f64
     }
 
     /// The same for learning from so many rewards.
     pub(crate) fn learning_steps(&self, rows: Rows, rewards: usize) -> f64 {
         let entries = rows.entries_per_row();
-        self.plan.steps(entries) as f64 + rewards as f64 * self.plan.learning_steps(entries) as f64
+        self.setup.steps(entries) as f64
+            + rewards as f64 * self.setup.learning_steps(entries) as f64
     }
 
     #[cfg(feature = "python")]
     pub(crate) fn posterior_steps(&self) -> f64 {
-        self.state.shape.features as f64 * self.plan.learning_steps(1) as f64
+        self.state.shape.features as f64 * self.setup.learning_steps(1) as f64
     }
 
     pub(crate) fn bytes(&self) -> f64 {
         let growth = (self.state.books.len() as f64 / self.state.shape.arms as f64).max(1.0);
-        self.plan.bytes() * if self.state.shape.shared { 1.0 } else { growth }
+        self.setup.bytes() * if self.state.shape.shared { 1.0 } else { growth }
     }
 
     /// The learner has a place for each row of a context if weights are shared, and otherwise for

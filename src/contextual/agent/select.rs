@@ -1,12 +1,12 @@
 //! Choosing arms, and the chances of each choice.
 
-use super::{Agent, tickets};
-use crate::agent::chances::winning_chances;
+use super::{Agent, pending};
 use crate::choose::{Opening, largest, mixed_arm};
 use crate::contextual::learner::{Choice, Rule};
-use crate::contextual::model::{Need, Observation, Outlook, Pace, paced};
+use crate::contextual::model::{Need, Observation, Pace, ScoreLaw, paced};
 use crate::contextual::rows::Rows;
 use crate::error::{Error, Result, require};
+use crate::law::chances::winning_chances;
 use crate::law::{Law, Normal};
 use crate::random::{Purpose, Stream};
 
@@ -38,7 +38,7 @@ impl Agent {
     ) -> Result<Vec<usize>> {
         let (shape, offered) = (self.shape(), self.offered(among)?);
         let count = shape.count("contexts", contexts)?;
-        let steps = self.plan.steps(contexts.entries_per_row());
+        let steps = self.setup.steps(contexts.entries_per_row());
         self.undoably(self.steps(contexts), check, |agent, pace| {
             let choose = |index| {
                 pace(steps)?;
@@ -96,15 +96,15 @@ impl Agent {
         let offered = self.offer(context, among)?;
         let (learner, stream) = (&mut self.learner, &mut self.state.stream);
         match learner.rule {
-            Rule::Draw | Rule::Greedy => learner.score(context, &offered, Need::All, stream)?,
-            Rule::InverseGap(_) => {
+            Rule::Thompson | Rule::Greedy => learner.score(context, &offered, Need::All, stream)?,
+            Rule::SquareCb(_) => {
                 // Sorting by these keys draws the arms in proportion, without replacement.
                 learner.weigh(context, &offered)?;
                 for (score, chance) in learner.scores.iter_mut().zip(&*learner.chances) {
                     *score = chance / stream.exponential();
                 }
             }
-            Rule::Epochs { .. } | Rule::Advice(_) => {
+            Rule::Epochs { .. } | Rule::Exp4(_) => {
                 let why = "Exp4 and epoch-greedy weigh one arm a round, and so cannot rank";
                 return Err(Error::Invalid(why.into()));
             }
@@ -122,7 +122,7 @@ impl Agent {
             |_| 0.0,
             &mut self.state.stream,
         )?;
-        let choices = ranked.into_iter().map(|arm| Choice { arm, lesson: Some(1.0) });
+        let choices = ranked.into_iter().map(|arm| Choice { arm, propensity: Some(1.0) });
         choices.map(|choice| self.note(context, choice)).collect()
     }
 
@@ -164,9 +164,10 @@ impl Agent {
         let arms = among.unwrap_or(&self.state.arms);
         let choice =
             match mixed_arm(self.learner.uniform_share(), arms.len(), &mut self.state.stream) {
-                Some(index) => {
-                    Choice { arm: self.place(arms[index])?, lesson: Some(1.0 / arms.len() as f64) }
-                }
+                Some(index) => Choice {
+                    arm: self.place(arms[index])?,
+                    propensity: Some(1.0 / arms.len() as f64),
+                },
                 None => self.learner.choose_by_rule(context, offered, &mut self.state.stream)?,
             };
         Ok((choice.arm, self.note(context, choice)?))
@@ -180,7 +181,7 @@ impl Agent {
         let pending = &mut self.state.books[arm].pending;
         *pending = pending.saturating_add(1);
         if self.learner.rule.remembers_choices() {
-            self.state.tickets.issue(tickets::key(arm, context.of(choice.arm)), choice.lesson);
+            self.state.tickets.issue(pending::key(arm, context.of(choice.arm)), choice.propensity);
         }
         if let Some(reward) = self.state.missing {
             let seen = Observation { context, arm: choice.arm, reward, chance: 1.0 };
@@ -201,13 +202,13 @@ impl Agent {
         require((1..=MOST_DRAWS).contains(&draws), "draws", "from 1 to 10^9", draws)?;
         let (mut error, mut counted) = (0.0, false);
         let mut values = match self.learner.rule {
-            Rule::Draw => match self.learner.model.outlook(context, offered) {
-                Outlook::Chances(chances) => chances,
-                Outlook::Normal(moments) => {
+            Rule::Thompson => match self.learner.model.score_law(context, offered) {
+                ScoreLaw::Chances(chances) => chances,
+                ScoreLaw::Normal(moments) => {
                     error = 1e-6;
                     integrate(&moments, offered)?
                 }
-                Outlook::Unknown => {
+                ScoreLaw::Unknown => {
                     (error, counted) = (0.5 / (draws as f64).sqrt(), true);
                     self.count_wins(context, offered, draws, pace)?
                 }
@@ -237,7 +238,7 @@ impl Agent {
             self.learner.score(context, offered, Need::All, &mut stream)?;
             let winner = largest(&self.learner.scores, &mut stream).min(wins.len() - 1);
             wins[winner] += 1.0;
-            pace(self.plan.steps(context.entries_per_row()))?;
+            pace(self.setup.steps(context.entries_per_row()))?;
         }
         Ok(wins.iter().map(|wins| wins / draws as f64).collect())
     }

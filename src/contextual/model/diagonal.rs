@@ -4,7 +4,7 @@
 use fearless_simd::dispatch;
 
 use super::link::{normal_below, probit_corrections, sigmoid};
-use super::{Blocks, Lazy, Model, Need, Observation, Outlook, Pace, check_saved, laplace};
+use super::{Blocks, Lazy, Model, Need, Observation, Pace, ScoreLaw, check_saved, laplace};
 use crate::contextual::rows::{Row, Rows, Shape};
 use crate::error::Result;
 use crate::math::{Column, simd_level};
@@ -127,12 +127,12 @@ impl Model for Diagonal {
         Ok(())
     }
 
-    fn outlook(&mut self, context: Rows, _: &[bool]) -> Outlook {
+    fn score_law(&mut self, context: Rows, _: &[bool]) -> ScoreLaw {
         if self.shape.shared {
-            return Outlook::Unknown;
+            return ScoreLaw::Unknown;
         }
         let moments = self.vectors.iter().map(|weights| weights.moments(context.of(0)));
-        Outlook::Normal(moments.map(|(mean, spread)| (mean, self.scale * spread.sqrt())).collect())
+        ScoreLaw::Normal(moments.map(|(mean, spread)| (mean, self.scale * spread.sqrt())).collect())
     }
 
     fn learn(&mut self, batch: &[Observation], pace: Pace) -> Result<()> {

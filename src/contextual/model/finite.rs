@@ -5,10 +5,10 @@ use std::sync::Arc;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::link::{log_loss, sigmoid};
-use super::{Blocks, Lazy, Model, Need, Observation, Outlook, Pace, check_saved};
+use super::{Blocks, Lazy, Model, Need, Observation, Pace, ScoreLaw, check_saved};
 use crate::choose::in_proportion;
-use crate::contextual::panel::{Cell, Panel};
 use crate::contextual::rows::{Rows, Shape, total};
+use crate::contextual::weight_matrix::{Cell, WeightMatrix};
 use crate::error::{Error, Result};
 use crate::math::{Column, Vector, exp, simd_level};
 use crate::random::Stream;
@@ -41,7 +41,7 @@ pub struct Finite {
     shape: Shape,
     evidence: Evidence,
     /// For each vector of weights, its value under every hypothesis.
-    panels: Arc<[Panel]>,
+    matrices: Arc<[WeightMatrix]>,
     /// The largest is zero.
     log_weights: Column,
     weights: Column,
@@ -50,7 +50,12 @@ pub struct Finite {
 }
 
 impl Finite {
-    pub fn new(shape: Shape, evidence: Evidence, panels: Arc<[Panel]>, prior: &[f64]) -> Self {
+    pub fn new(
+        shape: Shape,
+        evidence: Evidence,
+        matrices: Arc<[WeightMatrix]>,
+        prior: &[f64],
+    ) -> Self {
         let mut log_weights = Column::filled(prior.len(), IMPOSSIBLE);
         for (log_weight, &weight) in log_weights.iter_mut().zip(prior) {
             *log_weight = match evidence {
@@ -60,7 +65,7 @@ impl Finite {
             };
         }
         let (weights, advice) = (log_weights.clone(), vec![Cell::default(); shape.arms]);
-        let mut model = Self { shape, evidence, panels, log_weights, weights, advice };
+        let mut model = Self { shape, evidence, matrices, log_weights, weights, advice };
         dispatch!(simd_level(), simd => model.reweigh(simd));
         model
     }
@@ -84,7 +89,7 @@ impl Finite {
 
     #[inline(always)]
     fn scores<S: Simd>(&self, simd: S, group: usize, context: Rows, arm: usize) -> Vector<S> {
-        self.panels[self.shape.vector_of(arm)].group(simd, group, context.of(arm))
+        self.matrices[self.shape.vector_of(arm)].group(simd, group, context.of(arm))
     }
 
     /// Each hypothesis advises its best offered arm, and splits its advice among ties.
@@ -134,7 +139,7 @@ impl Finite {
     #[inline(always)]
     fn gain<S: Simd>(&mut self, simd: S, group: usize, seen: &Observation) -> Vector<S> {
         let Observation { context, arm, reward, chance } = *seen;
-        let credit = match self.evidence {
+        let increment = match self.evidence {
             Evidence::Gaussian(sigma) => {
                 let error = (self.scores(simd, group, context, arm) - reward) * (1.0 / sigma);
                 return error * error * -0.5;
@@ -146,7 +151,7 @@ impl Finite {
             Evidence::Leader => reward / chance,
         };
         self.advise(simd, group, context, &[]);
-        self.advice[arm].load(simd) * credit
+        self.advice[arm].load(simd) * increment
     }
 }
 
@@ -166,7 +171,7 @@ impl Model for Finite {
     ) -> Result<()> {
         let drawn = in_proportion(&self.weights, stream);
         for (arm, score) in scores.iter_mut().enumerate() {
-            *score = self.panels[self.shape.vector_of(arm)].single(drawn, context.of(arm));
+            *score = self.matrices[self.shape.vector_of(arm)].single(drawn, context.of(arm));
         }
         Ok(())
     }
@@ -176,10 +181,10 @@ impl Model for Finite {
         Ok(())
     }
 
-    fn outlook(&mut self, context: Rows, offered: &[bool]) -> Outlook {
+    fn score_law(&mut self, context: Rows, offered: &[bool]) -> ScoreLaw {
         let mut chances = vec![0.0; self.shape.arms];
         self.average(context, Some(offered), &mut chances);
-        Outlook::Chances(chances)
+        ScoreLaw::Chances(chances)
     }
 
     fn learn(&mut self, batch: &[Observation], pace: Pace) -> Result<()> {

@@ -54,7 +54,7 @@ pub enum Need {
 }
 
 /// The law of the scores that a model draws, where it has a closed form.
-pub enum Outlook {
+pub enum ScoreLaw {
     /// Independent normal scores: a mean and a deviation for each arm.
     Normal(Vec<(f64, f64)>),
     /// Each arm's chance of being the best.
@@ -98,8 +98,8 @@ pub trait Model: Duplicate + Send + Sync {
     fn predict(&mut self, context: Rows, need: Need, scores: &mut Column) -> Result<()>;
 
     /// The law of [`Self::draw`], for the arms that `offered` marks.
-    fn outlook(&mut self, _context: Rows, _offered: &[bool]) -> Outlook {
-        Outlook::Unknown
+    fn score_law(&mut self, _context: Rows, _offered: &[bool]) -> ScoreLaw {
+        ScoreLaw::Unknown
     }
 
     fn learn(&mut self, batch: &[Observation], pace: Pace) -> Result<()>;

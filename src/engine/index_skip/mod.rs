@@ -3,12 +3,12 @@
 mod merge;
 
 use super::Engine;
+use super::look_ahead::LookAhead;
 use super::run::Run;
 use super::schedule::Skipper;
-use super::tape::Tape;
 use crate::choose::{Ceilings, Chooser, FastIndices};
-use crate::policy::rule::{Arm, IndexRule};
 use crate::random::NEVER;
+use crate::rule::{Arm, IndexRule};
 
 /// Single steps that a new leader takes before windows are tried, and where none holds.
 const STEPS: u64 = 16;
@@ -21,8 +21,8 @@ const SEARCH_COST: f64 = 30.0;
 pub struct IndexSkip<R> {
     stepper: FastIndices<R>,
     ceilings: Ceilings<R>,
-    /// Each arm's next indices, if they read no level.
-    tapes: Vec<Tape<f64>>,
+    /// Each arm's next indices, if they read no time term.
+    look_aheads: Vec<LookAhead<f64>>,
     engine: Engine,
     /// Whether `ceilings` has seen every reward.
     in_step: bool,
@@ -36,7 +36,7 @@ impl<R: IndexRule> IndexSkip<R> {
         Self {
             stepper,
             ceilings,
-            tapes: Vec::new(),
+            look_aheads: Vec::new(),
             engine,
             in_step: false,
             work: 0.0,
@@ -66,23 +66,23 @@ impl<R: IndexRule> IndexSkip<R> {
     }
 
     fn open_rounds(&self, run: &Run, leader: usize) -> u64 {
-        run.open_rounds(leader).min(self.ceilings.epoch_end - run.ledger.round)
+        run.open_rounds(leader).min(self.ceilings.epoch_end - run.recorder.round)
     }
 
     /// Steps while the leader's index exceeds `rival`, and returns whether it always did.
     #[inline(always)]
     fn step_above(&mut self, run: &mut Run, leader: usize, rival: f64, rounds: u64) -> bool {
-        let (rule, end) = (self.ceilings.rule.clone(), run.ledger.round + rounds);
-        let level = rule.level_at(run.next_round());
-        let leads = |arm: &Arm| rule.exceeds(arm.mean(), arm.pulls, level, rival);
-        while run.ledger.round < end {
+        let (rule, end) = (self.ceilings.rule.clone(), run.recorder.round + rounds);
+        let time_term = rule.time_term_at(run.next_round());
+        let leads = |arm: &Arm| rule.exceeds(arm.mean(), arm.pulls, time_term, rival);
+        while run.recorder.round < end {
             if !leads(&run.arms[leader]) {
                 return false;
             } else if let Some((_, count)) = run.arriving().filter(|&(arm, _)| arm == leader) {
                 self.work += 4.0 * STEP_COST;
-                run.pull_watching(leader, leader, count.min(end - run.ledger.round), leads);
+                run.pull_watching(leader, leader, count.min(end - run.recorder.round), leads);
             } else {
-                self.pull(run, leader, run.frozen_rounds().min(end - run.ledger.round));
+                self.pull(run, leader, run.frozen_rounds().min(end - run.recorder.round));
             }
         }
         true
@@ -94,15 +94,16 @@ impl<R: IndexRule> IndexSkip<R> {
         let rounds = count
             .min(MOST_WATCHED)
             .min(run.unmixed_rounds())
-            .min(self.ceilings.epoch_end - run.ledger.round);
-        let (start, level) = (run.ledger.round, rule.level_at(run.ledger.round + rounds));
-        let own = rule.index_of(&run.arms[leader], rule.level_at(run.next_round()));
-        if rounds == 0 || self.ceilings.highest_at(&run.arms, level) >= own {
+            .min(self.ceilings.epoch_end - run.recorder.round);
+        let (start, time_term) =
+            (run.recorder.round, rule.time_term_at(run.recorder.round + rounds));
+        let own = rule.index_of(&run.arms[leader], rule.time_term_at(run.next_round()));
+        if rounds == 0 || self.ceilings.highest_at(&run.arms, time_term) >= own {
             return false;
         }
-        let held = run.pull_watching(leader, arm, rounds, |arm| !rule.reaches(arm, level, own));
+        let held = run.pull_watching(leader, arm, rounds, |arm| !rule.reaches(arm, time_term, own));
         self.ceilings.refresh(&run.arms, arm);
-        self.work += 2.0 * SEARCH_COST + 0.4 * STEP_COST * (run.ledger.round - start) as f64;
+        self.work += 2.0 * SEARCH_COST + 0.4 * STEP_COST * (run.recorder.round - start) as f64;
         held
     }
 
@@ -131,12 +132,17 @@ impl<R: IndexRule> IndexSkip<R> {
             self.work += SEARCH_COST + 2.0 * self.pass_cost;
             let (arm, rounds) = (run.arms[leader], window.rounds);
             let rival =
-                self.ceilings.highest_at(&run.arms, rule.level_at(run.ledger.round + rounds));
-            let mean = if walks { arm.mean() } else { window.outlook.least_mean };
-            let (pulls, level) = (window.outlook.most_pulls, rule.level_at(run.next_round()));
-            if rule.exceeds(mean, pulls, level, rival) {
+                self.ceilings.highest_at(&run.arms, rule.time_term_at(run.recorder.round + rounds));
+            let mean = if walks { arm.mean() } else { window.bounds.least_mean };
+            let (pulls, time_term) =
+                (window.bounds.most_pulls, rule.time_term_at(run.next_round()));
+            if rule.exceeds(mean, pulls, time_term, rival) {
                 let played = if walks && rival > f64::NEG_INFINITY {
-                    run.pull_while_above(leader, margin(&rule, mean, pulls, level, rival), rounds)
+                    run.pull_while_above(
+                        leader,
+                        margin(&rule, mean, pulls, time_term, rival),
+                        rounds,
+                    )
                 } else {
                     self.pull(run, leader, rounds);
                     rounds
@@ -158,15 +164,15 @@ impl<R: IndexRule> IndexSkip<R> {
             self.work += SEARCH_COST;
             return run.pull(arm, 1, |arms, index| self.ceilings.refresh(arms, index));
         }
-        let renews = run.ledger.round >= self.ceilings.epoch_end;
+        let renews = run.recorder.round >= self.ceilings.epoch_end;
         self.work += SEARCH_COST
             + 3.0 * self.pass_cost
             + if renews { 3.0 * run.arms.len() as f64 } else { 0.0 };
-        let leader = self.ceilings.choose(&run.arms, run.ledger.round + 1, &mut run.stream);
+        let leader = self.ceilings.choose(&run.arms, run.recorder.round + 1, &mut run.stream);
         self.ceilings.withdraw(leader);
         self.pull(run, leader, 1);
         // An arm with most of the pulls may lead by less than the ceilings' slack, yet for long.
-        let established = 2.0 * run.arms[leader].pulls > run.ledger.round as f64;
+        let established = 2.0 * run.arms[leader].pulls > run.recorder.round as f64;
         let steps = self.open_rounds(run, leader).min(STEPS);
         if established || {
             let rival = self.ceilings.highest();
@@ -180,15 +186,15 @@ impl<R: IndexRule> IndexSkip<R> {
 
 /// How far a mean can fall before its index does to `rival`, or less. Rounding must not hide a tie.
 #[inline(always)]
-fn margin(rule: &impl IndexRule, mean: f64, pulls: f64, level: f64, rival: f64) -> f64 {
-    let lead = rule.index(mean, pulls, level) - rival - 1e-15 * (mean.abs() + rival.abs());
+fn margin(rule: &impl IndexRule, mean: f64, pulls: f64, time_term: f64, rival: f64) -> f64 {
+    let lead = rule.index(mean, pulls, time_term) - rival - 1e-15 * (mean.abs() + rival.abs());
     if rule.additive() {
         return lead;
     }
     let tries = [0.8, 0.4, 0.1].map(|share| share * lead);
     tries
         .into_iter()
-        .find(|fall| *fall < mean && rule.exceeds(mean - fall, pulls, level, rival))
+        .find(|fall| *fall < mean && rule.exceeds(mean - fall, pulls, time_term, rival))
         .unwrap_or(0.0)
 }
 
@@ -201,7 +207,7 @@ impl<R: IndexRule> Skipper for IndexSkip<R> {
     }
 
     fn skip(&mut self, run: &mut Run) -> u64 {
-        let start = run.ledger.round;
+        let start = run.recorder.round;
         let merges = self.merges(run);
         let step_cost =
             self.stepper.cost(run.arms.len()).filter(|_| self.engine.plans() && !merges);
@@ -219,10 +225,10 @@ impl<R: IndexRule> Skipper for IndexSkip<R> {
         if merges {
             self.merge(run, 20.0 * budget);
         }
-        while self.work < budget && run.ledger.rounds_left() > 0 {
+        while self.work < budget && run.recorder.rounds_left() > 0 {
             self.lead(run, 2.0 * budget);
         }
-        if self.work > (step_cost + STEP_COST) * (run.ledger.round - start) as f64 {
+        if self.work > (step_cost + STEP_COST) * (run.recorder.round - start) as f64 {
             self.in_step = false;
             self.stepper.refresh_all(&run.arms);
             return 2000 + 8 * run.arms.len() as u64;

@@ -6,11 +6,11 @@ use fearless_simd::prelude::*;
 
 use super::pick;
 use crate::bandit::reward::Reward;
-use crate::engine::Game;
+use crate::engine::RunConfig;
 use crate::engine::run::Stationary;
 use crate::math::{Column, Lanes, Vector, WIDTH};
-use crate::policy::rule::Conduct;
 use crate::random::Vectors;
+use crate::rule::Requirements;
 
 pub struct Instances {
     bandits: Vec<Stationary>,
@@ -24,11 +24,13 @@ pub struct Instances {
 }
 
 impl Instances {
-    pub fn new(game: &Game, conduct: &Conduct, runs: &[u64]) -> Self {
-        let arms = game.bandit.arms();
-        let bandits: Vec<_> =
-            runs.iter().map(|&run| Stationary::new(game.bandit.rewards(run), conduct)).collect();
-        let starts: Vec<_> = runs.iter().map(|&run| game.arms(run, conduct)).collect();
+    pub fn new(config: &RunConfig, requirements: &Requirements, runs: &[u64]) -> Self {
+        let arms = config.bandit.arms();
+        let bandits: Vec<_> = runs
+            .iter()
+            .map(|&run| Stationary::new(config.bandit.rewards(run), requirements))
+            .collect();
+        let starts: Vec<_> = runs.iter().map(|&run| config.arms(run, requirements)).collect();
         let lanes: [usize; WIDTH] = from_fn(|lane| lane.min(runs.len() - 1));
         let column = |value: &dyn Fn(usize, usize) -> f64| {
             let mut column = Column::filled(arms * WIDTH, 0.0);

@@ -13,12 +13,12 @@ use fearless_simd::dispatch;
 
 pub use rules::{Indexed, Jointly, LaneRule, Scored};
 
-use super::ledger::{Ledger, rounds_per_report};
-use super::{Engine, Finish, Game};
+use super::recorder::{Recorder, rounds_per_report};
+use super::{Engine, Finish, RunConfig};
 use crate::bandit::reward::Reward;
 use crate::error::Result;
 use crate::math::{WIDTH, simd_level};
-use crate::policy::rule::Conduct;
+use crate::rule::Requirements;
 use group::Group;
 
 /// Groups that take turns at each step of a round, so that one's arithmetic hides another's latency.
@@ -27,44 +27,45 @@ const MOST_ARMS: usize = 64;
 
 /// How many of the `left` rounds are played in lanes. It cannot depend on the number of runs, so it
 /// stays small enough that a lone run loses little.
-pub fn rounds<R: LaneRule>(game: &Game, left: u64) -> u64 {
-    let arms = game.bandit.arms();
-    let in_flight = game.feedback.batch + game.feedback.delay;
+pub fn rounds<R: LaneRule>(config: &RunConfig, left: u64) -> u64 {
+    let arms = config.bandit.arms();
+    let in_flight = config.feedback.batch + config.feedback.delay;
     // Unused lanes would call a user's sampler for nothing.
-    let suits = !matches!(game.bandit.rewards(0), [] | [Reward::Sampled { .. }, ..]);
+    let suits = !matches!(config.bandit.rewards(0), [] | [Reward::Sampled { .. }, ..]);
     if arms > MOST_ARMS || in_flight > 100_000 || !suits {
         return 0;
     }
     let early = (200_000 / arms as u64).min(10_000);
-    match game.engine {
+    match config.engine {
         Engine::Lanes => left,
         Engine::Auto if left <= early || arms <= R::STAYS_UP_TO => left,
-        Engine::Auto if left <= 30 * early && game.feedback.is_immediate() => early / 2,
+        Engine::Auto if left <= 30 * early && config.feedback.is_immediate() => early / 2,
         _ => 0,
     }
 }
 
 /// Plays `rounds` rounds of each run, and hands those that have rounds left to `finish`.
 pub fn play<R: LaneRule>(
-    game: &Game,
-    conduct: &Conduct,
+    config: &RunConfig,
+    requirements: &Requirements,
     rule: &R,
-    ledgers: Vec<Ledger>,
+    recorders: Vec<Recorder>,
     rounds: u64,
     finish: Finish,
 ) -> Result<()> {
-    let arms = game.bandit.arms();
-    let size = arms + (game.feedback.batch + game.feedback.delay) as usize / 8;
+    let arms = config.bandit.arms();
+    let size = arms + (config.feedback.batch + config.feedback.delay) as usize / 8;
     // Together they must stay in the fastest cache.
-    let abreast = (32 / size).clamp(1, MOST_GROUPS).min(ledgers.len().div_ceil(WIDTH));
-    let mut groups: Vec<_> = (0..abreast).map(|_| Group::new(game, conduct, rule)).collect();
-    let (mut waiting, end) = (ledgers.into_iter(), game.first_round() + rounds);
+    let side_by_side = (32 / size).clamp(1, MOST_GROUPS).min(recorders.len().div_ceil(WIDTH));
+    let mut groups: Vec<_> =
+        (0..side_by_side).map(|_| Group::new(config, requirements, rule)).collect();
+    let (mut waiting, end) = (recorders.into_iter(), config.first_round() + rounds);
     while waiting.len() > 0 {
         groups.truncate(waiting.len().div_ceil(WIDTH));
-        groups.iter_mut().for_each(|group| group.seat(game, waiting.by_ref().take(WIDTH)));
-        let mut round = game.first_round();
+        groups.iter_mut().for_each(|group| group.load(config, waiting.by_ref().take(WIDTH)));
+        let mut round = config.first_round();
         while round < end {
-            let until = end.min(round + rounds_per_report(abreast * WIDTH * arms));
+            let until = end.min(round + rounds_per_report(side_by_side * WIDTH * arms));
             dispatch!(simd_level(), simd => {
                 while round < until {
                     round += 1;
@@ -81,8 +82,8 @@ pub fn play<R: LaneRule>(
             });
             groups.iter_mut().try_for_each(Group::report)?;
         }
-        for seats in groups.iter_mut().map(Group::unseat).filter(|seats| !seats.is_empty()) {
-            finish(seats)?;
+        for states in groups.iter_mut().map(Group::unload).filter(|states| !states.is_empty()) {
+            finish(states)?;
         }
     }
     Ok(())

@@ -5,9 +5,9 @@ use fearless_simd::prelude::*;
 use super::{pick, sparse};
 use crate::law::{Law, MOST_TERMS};
 use crate::math::{Lanes, Vector, WIDTH};
-use crate::policy::rule::{Arm, IndexRule, JointRule, Pick, ScoreRule};
-use crate::policy::sheet::{AcrossRuns, Sheet};
 use crate::random::{Vectors, mean_wait};
+use crate::rule::columns::{AcrossRuns, ArmColumns};
+use crate::rule::{Arm, IndexRule, JointRule, Pick, ScoreRule};
 
 /// What a rule keeps of one arm.
 pub type Terms = [[f64; WIDTH]; MOST_TERMS];
@@ -17,7 +17,7 @@ pub trait LaneRule: Sync {
     const WEIGHS_REWARDS: bool = false;
     /// With up to this many arms, whole runs stay in the lanes.
     const STAYS_UP_TO: usize = 0;
-    /// How many of the terms it uses. Without any, it reads the sheet's means.
+    /// How many of the terms it uses. Without any, it reads the columns' means.
     const TERMS: usize;
 
     /// Whether a term can change with an arm's statistics.
@@ -32,20 +32,20 @@ pub trait LaneRule: Sync {
         Terms::default()
     }
 
-    /// Fills the sheet's values.
+    /// Fills the columns' values.
     fn values<S: Simd>(
         &self,
         simd: S,
-        sheet: &mut Sheet,
+        columns: &mut ArmColumns,
         terms: &[Terms],
         round: u64,
         noise: &mut impl Vectors<S>,
     );
 
     #[inline(always)]
-    fn credit<S: Simd>(
+    fn weigh<S: Simd>(
         &self,
-        _sheet: &mut Sheet,
+        _sheet: &mut ArmColumns,
         _arm: Vector<S>,
         _reward: Vector<S>,
         _chance: Vector<S>,
@@ -124,15 +124,15 @@ impl<R: ScoreRule> LaneRule for Scored<R> {
     fn values<S: Simd>(
         &self,
         simd: S,
-        sheet: &mut Sheet,
+        columns: &mut ArmColumns,
         terms: &[Terms],
         _: u64,
         noise: &mut impl Vectors<S>,
     ) {
         if let (Some((_, law)), Some(mean_skip)) = (self.example.when_drawn(), self.mean_skip) {
-            return sparse::draw(simd, law, mean_skip, &mut sheet.values.chunks, terms, noise);
+            return sparse::draw(simd, law, mean_skip, &mut columns.values.chunks, terms, noise);
         }
-        for (values, terms) in sheet.values.chunks.iter_mut().zip(terms) {
+        for (values, terms) in columns.values.chunks.iter_mut().zip(terms) {
             *values = *self.example.draw_lanes(simd, terms, noise);
         }
     }
@@ -145,16 +145,16 @@ impl<R: IndexRule> LaneRule for Indexed<R> {
 
     #[inline(always)]
     fn varies(&self, term: usize) -> bool {
-        term == 0 || self.0.level(1.0).is_some()
+        term == 0 || self.0.time_term(1.0).is_some()
     }
 
-    /// An index that reads no level; or the mean, and the slope or the pulls.
+    /// An index that reads no time term; or the mean, and the slope or the pulls.
     #[inline(always)]
     fn terms<S: Simd>(&self, _: Vector<S>, pulls: Vector<S>, sum: Vector<S>) -> Terms {
         let (mut terms, mean) = (Terms::default(), sum / pulls);
         (terms[0], terms[1]) = (*mean, *pulls);
         if self.0.linear() {
-            let rises = self.0.level(1.0).is_some();
+            let rises = self.0.time_term(1.0).is_some();
             let index = self.0.index(if rises { mean.constant(0.0) } else { mean }, pulls, 1.0);
             (terms[0], terms[1]) = if rises { (*mean, *index) } else { (*index, [0.0; WIDTH]) };
         }
@@ -165,19 +165,19 @@ impl<R: IndexRule> LaneRule for Indexed<R> {
     fn values<S: Simd>(
         &self,
         simd: S,
-        sheet: &mut Sheet,
+        columns: &mut ArmColumns,
         terms: &[Terms],
         round: u64,
         _: &mut impl Vectors<S>,
     ) {
-        let (level, linear) = (self.0.level_at(round), self.0.linear());
-        for (values, terms) in sheet.values.chunks.iter_mut().zip(terms) {
+        let (time_term, linear) = (self.0.time_term_at(round), self.0.linear());
+        for (values, terms) in columns.values.chunks.iter_mut().zip(terms) {
             let (first, second) =
                 (Vector::simd_from(simd, terms[0]), Vector::simd_from(simd, terms[1]));
             *values = *match (self.varies(1), linear) {
                 (false, _) => first,
-                (true, true) => first + second * level,
-                (true, false) => self.0.index(first, second, level),
+                (true, true) => first + second * time_term,
+                (true, false) => self.0.index(first, second, time_term),
             };
         }
     }
@@ -196,36 +196,41 @@ impl<R: JointRule> LaneRule for Jointly<R> {
     fn values<S: Simd>(
         &self,
         simd: S,
-        sheet: &mut Sheet,
+        columns: &mut ArmColumns,
         _: &[Terms],
         round: u64,
         _: &mut impl Vectors<S>,
     ) {
-        if R::WEIGHS_REWARDS || R::READS_ROUND || !sheet.changed.is_empty() {
-            self.0.values::<S, AcrossRuns>(simd, sheet, round as i64 as f64);
+        if R::WEIGHS_REWARDS || R::READS_ROUND || !columns.changed.is_empty() {
+            self.0.values::<S, AcrossRuns>(simd, columns, round as i64 as f64);
         }
     }
 
     #[inline(always)]
-    fn credit<S: Simd>(
+    fn weigh<S: Simd>(
         &self,
-        sheet: &mut Sheet,
+        columns: &mut ArmColumns,
         arm: Vector<S>,
         reward: Vector<S>,
         chance: Vector<S>,
         round: u64,
     ) {
         let (simd, round) = (arm.simd, round as i64 as f64);
-        let [latest, credit] = pick::gather([&sheet.values, &sheet.credits], arm);
-        let toll = self.0.toll(latest, round);
-        let credit = credit + self.0.gain(reward, toll.unwrap_or(reward.constant(0.0))) / chance;
-        pick::scatter(&mut sheet.credits.chunks, 1, arm, *credit);
-        if let Some(term) = self.0.term(credit, Vector::simd_from(simd, sheet.memory)) {
-            pick::scatter(&mut sheet.terms.chunks, 1, arm, *term);
+        let [latest, weighted_sum] = pick::gather([&columns.values, &columns.weighted_sums], arm);
+        let baseline = self.0.baseline(latest, round);
+        let weighted_sum =
+            weighted_sum + self.0.gain(reward, baseline.unwrap_or(reward.constant(0.0))) / chance;
+        pick::scatter(&mut columns.weighted_sums.chunks, 1, arm, *weighted_sum);
+        if let Some(term) = self.0.term(weighted_sum, Vector::simd_from(simd, columns.memory)) {
+            pick::scatter(&mut columns.terms.chunks, 1, arm, *term);
         }
-        for (credits, &values) in sheet.credits.chunks.iter_mut().zip(sheet.values.chunks.iter()) {
-            let Some(toll) = self.0.toll(Vector::simd_from(simd, values), round) else { break };
-            *credits = *(Vector::simd_from(simd, *credits) - toll);
+        for (weighted_sums, &values) in
+            columns.weighted_sums.chunks.iter_mut().zip(columns.values.chunks.iter())
+        {
+            let Some(baseline) = self.0.baseline(Vector::simd_from(simd, values), round) else {
+                break;
+            };
+            *weighted_sums = *(Vector::simd_from(simd, *weighted_sums) - baseline);
         }
     }
 }

@@ -2,26 +2,26 @@
 //!
 //! `docs/exactness.md` explains why it keeps the distribution of the whole run.
 
-mod field;
+mod blocks;
+mod clock;
 mod jump;
 mod plan;
-mod spread;
+mod speculation;
 mod step;
-mod tapes;
-mod volley;
+mod upcoming;
 
 use super::run::Run;
 use super::schedule::{Skipper, WORK_PER_REPORT};
 use super::{Engine, Pace};
 use crate::choose::{Best, Chooser, FastDraws};
 use crate::law::Law;
-use crate::policy::rule::ScoreRule;
 use crate::random::NEVER;
-use field::Field;
+use crate::rule::ScoreRule;
+use blocks::Blocks;
+use clock::PoissonClock;
 use plan::{Costs, Planner, SHORTEST_WINDOW};
-use spread::Spread;
-use tapes::Tapes;
-use volley::Volleys;
+use speculation::Speculation;
+use upcoming::UpcomingLaws;
 
 const LEAST_PATIENCE: u64 = 1024;
 
@@ -29,9 +29,9 @@ const LEAST_PATIENCE: u64 = 1024;
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Stepper,
-    Spread,
-    Field,
-    Volleys,
+    Blocks,
+    Clock,
+    Speculation,
 }
 
 pub struct ScoreSkip<R: ScoreRule> {
@@ -39,10 +39,10 @@ pub struct ScoreSkip<R: ScoreRule> {
     engine: Engine,
     mode: Mode,
     stepper: FastDraws<R>,
-    spread: Spread,
-    field: Field<R::Law>,
-    volleys: Option<Box<Volleys>>,
-    tapes: Tapes,
+    blocks: Blocks,
+    clock: PoissonClock<R::Law>,
+    speculation: Option<Box<Speculation>>,
+    upcoming: UpcomingLaws,
     costs: Costs,
     depth: f64,
     /// The length of a window, as a share of the leader's pulls.
@@ -61,16 +61,16 @@ pub struct ScoreSkip<R: ScoreRule> {
 impl<R: ScoreRule> ScoreSkip<R> {
     const IS_SCALED: bool = R::Law::NOISE.is_some();
 
-    pub fn new(rule: R, warmup: f64, arms: usize, engine: Engine) -> Self {
+    pub fn new(rule: R, first_pulls: f64, arms: usize, engine: Engine) -> Self {
         Self {
-            stepper: FastDraws::new(rule.clone(), warmup, arms),
+            stepper: FastDraws::new(rule.clone(), first_pulls, arms),
             rule,
             engine,
             mode: Mode::Stepper,
-            spread: Spread::new(),
-            field: Field::empty(),
-            volleys: None,
-            tapes: Tapes::new(0),
+            blocks: Blocks::new(),
+            clock: PoissonClock::empty(),
+            speculation: None,
+            upcoming: UpcomingLaws::new(0),
             costs: Costs::default(),
             depth: 0.0,
             window_share: if engine.plans() { SHORTEST_WINDOW } else { 1.0 / 16.0 },
@@ -89,28 +89,28 @@ impl<R: ScoreRule> ScoreSkip<R> {
             return None;
         }
         let arm = &run.arms[leader];
-        let frozen = (self.field.slots[leader].law, run.frozen_rounds());
+        let frozen = (self.clock.entrants[leader].law, run.frozen_rounds());
         let window = run.window(leader, (share * arm.pulls) as u64);
         let weakest =
-            (!window.frozen).then(|| self.rule.weakest(leader, arm, &window.outlook)).flatten();
+            (!window.frozen).then(|| self.rule.weakest(leader, arm, &window.bounds)).flatten();
         weakest.map(|law| (law, window.rounds)).or((frozen.1 > 1).then_some(frozen))
     }
 
     /// Sets a threshold and returns the mode for it, unless drawing every score costs under `most_cost`.
     fn plan(&mut self, run: &Run, most_cost: f64) -> Option<Mode> {
         let arms = run.arms.len();
-        if self.mode != Mode::Field {
-            self.field
+        if self.mode != Mode::Clock {
+            self.clock
                 .load(run.arms.iter().enumerate().map(|(index, arm)| self.rule.law(index, arm)));
         }
-        self.costs = Costs::of(&self.field.slots[0].law, arms);
-        let leader = plan::leader(&self.field.slots);
+        self.costs = Costs::of(&self.clock.entrants[0].law, arms);
+        let leader = plan::leader(&self.clock.entrants);
         let planner = Planner {
-            slots: &self.field.slots,
+            entrants: &self.clock.entrants,
             leader,
             costs: self.costs,
             window: &|share| self.weakest(run, leader, share),
-            may_volley: Tapes::suit(&self.rule, run),
+            may_speculate: UpcomingLaws::suit(&self.rule, run),
         };
         let plan = match self.engine {
             Engine::Forced { depth, pace } => planner.forced(depth, self.window_share, pace),
@@ -119,15 +119,15 @@ impl<R: ScoreRule> ScoreSkip<R> {
         (self.depth, self.window_share) = (plan.depth.clamp(-50.0, 50.0), plan.window_share);
         self.work_left = 120.0 * (40.0 + self.costs.tail * arms as f64);
         (self.first_work, self.first_round, self.unplanned_cost) =
-            (self.work_left, run.ledger.round, most_cost);
-        self.plan_end = run.ledger.round + run.ledger.round / 2 + arms as u64;
+            (self.work_left, run.recorder.round, most_cost);
+        self.plan_end = run.recorder.round + run.recorder.round / 2 + arms as u64;
         if self.engine.plans() && plan.cost >= most_cost {
             None
-        } else if Self::IS_SCALED && plan.volleys && self.aim(run, leader, &plan) {
-            Some(Mode::Volleys)
+        } else if Self::IS_SCALED && plan.speculates && self.aim(run, leader, &plan) {
+            Some(Mode::Speculation)
         } else {
-            self.field.set_threshold(plan.threshold);
-            Some(Mode::Field)
+            self.clock.set_threshold(plan.threshold);
+            Some(Mode::Clock)
         }
     }
 
@@ -138,22 +138,22 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Whether the plan has cost clearly more than none would have, as when laws change faster than it can.
     fn has_failed(&self, run: &Run) -> bool {
-        let rounds = (run.ledger.round - self.first_round) as i64 as f64;
+        let rounds = (run.recorder.round - self.first_round) as i64 as f64;
         let allowed = 1.5 * self.unplanned_cost * rounds + 1000.0 + self.plan_cost(run.arms.len());
         self.engine.plans() && self.first_work - self.work_left > allowed
     }
 
     /// Chooses how to play the next rounds.
     fn choose_mode(&mut self, run: &Run) -> Mode {
-        let (round, arms) = (run.ledger.round, run.arms.len());
-        let (mode, cost) = if Tapes::suit(&self.rule, run) && self.spread.pays() {
-            (Mode::Spread, Spread::cost(arms))
+        let (round, arms) = (run.recorder.round, run.arms.len());
+        let (mode, cost) = if UpcomingLaws::suit(&self.rule, run) && self.blocks.pays() {
+            (Mode::Blocks, Blocks::cost(arms))
         } else {
             (Mode::Stepper, self.stepper.cost(arms))
         };
         let too_early = self.engine.plans() && round < 32 && cost < 100.0;
-        let failed = self.mode == Mode::Field && self.has_failed(run);
-        if matches!(self.mode, Mode::Field | Mode::Volleys) && !failed {
+        let failed = self.mode == Mode::Clock && self.has_failed(run);
+        if matches!(self.mode, Mode::Clock | Mode::Speculation) && !failed {
             self.patience = LEAST_PATIENCE;
         }
         if !too_early
@@ -177,23 +177,23 @@ impl<R: ScoreRule> ScoreSkip<R> {
         best.arm().unwrap_or_else(|| {
             // A run of these says that the plan is stale, so they count for more than they cost.
             self.work_left -= 2.0 * self.costs.all_arms;
-            self.field.winner_below(&mut run.stream)
+            self.clock.winner_below(&mut run.stream)
         })
     }
 
-    /// Jumps or steps, whichever the field allows, until the work falls to `least_work` at most.
+    /// Jumps or steps, whichever the clock allows, until the work falls to `least_work` at most.
     #[inline(always)]
-    fn play_field(&mut self, run: &mut Run, least_work: f64) {
+    fn play_on_clock(&mut self, run: &mut Run, least_work: f64) {
         match self.lead(run) {
             Some(lead) => self.play_window(run, &lead, least_work),
-            None if self.field.rate() < 0.05 && run.unmixed_rounds() > 0 => {
+            None if self.clock.rate() < 0.05 && run.unmixed_rounds() > 0 => {
                 self.step_contenders(run)
             }
             None => self.step(run),
         }
-        self.work_left -= std::mem::take(&mut self.field.points) as f64 * self.costs.point;
+        self.work_left -= std::mem::take(&mut self.clock.points) as f64 * self.costs.point;
         if self.has_failed(run) {
-            self.plan_end = run.ledger.round;
+            self.plan_end = run.recorder.round;
         }
     }
 }
@@ -210,23 +210,30 @@ impl<R: ScoreRule> Skipper for ScoreSkip<R> {
         if self.engine == Engine::Vector {
             return NEVER;
         }
-        if self.work_left <= 0.0 || run.ledger.round >= self.plan_end {
+        if self.work_left <= 0.0 || run.recorder.round >= self.plan_end {
             self.mode = self.choose_mode(run);
         }
         let (end, least_work) =
-            (self.plan_end.min(run.ledger.horizon), (self.work_left - WORK_PER_REPORT).max(0.0));
+            (self.plan_end.min(run.recorder.horizon), (self.work_left - WORK_PER_REPORT).max(0.0));
         match self.mode {
-            Mode::Stepper => return end - run.ledger.round,
-            Mode::Spread if Self::IS_SCALED => {
-                let (rounds, all) = (end - run.ledger.round, Vec::from_iter(0..run.arms.len()));
-                let rounds = rounds.min((WORK_PER_REPORT / Spread::cost(all.len())) as u64);
-                self.spread.play(&self.rule, &mut self.tapes, run, &all, f64::NEG_INFINITY, rounds);
+            Mode::Stepper => return end - run.recorder.round,
+            Mode::Blocks if Self::IS_SCALED => {
+                let (rounds, all) = (end - run.recorder.round, Vec::from_iter(0..run.arms.len()));
+                let rounds = rounds.min((WORK_PER_REPORT / Blocks::cost(all.len())) as u64);
+                self.blocks.play(
+                    &self.rule,
+                    &mut self.upcoming,
+                    run,
+                    &all,
+                    f64::NEG_INFINITY,
+                    rounds,
+                );
             }
             mode => {
-                while self.work_left > least_work && run.ledger.round < end.min(self.plan_end) {
+                while self.work_left > least_work && run.recorder.round < end.min(self.plan_end) {
                     match mode {
-                        Mode::Volleys if Self::IS_SCALED => self.volley(run),
-                        _ => self.play_field(run, least_work),
+                        Mode::Speculation if Self::IS_SCALED => self.speculate(run),
+                        _ => self.play_on_clock(run, least_work),
                     }
                 }
             }

@@ -3,16 +3,16 @@
 //! A low threshold lets many challengers through. A high one often leaves no score above it, and then
 //! every arm must be drawn. Costs are rough nanoseconds, counted and never measured.
 
-use super::field::{CONTENDER_MASS, Slot};
+use super::clock::{CONTENDER_MASS, Entrant};
 use crate::engine::Pace;
 use crate::law::{Law, Side};
 
 /// A round that is stepped, and one that ends a jump.
 pub const STEP_COST: f64 = 14.0;
 pub const JUMP_COST: f64 = 35.0;
-/// A volley, each of its points, and starting afresh after a round with no score above the threshold.
-pub const VOLLEY_COST: f64 = 200.0;
-pub const VOLLEY_POINT_COST: f64 = 12.0;
+/// A speculative window, each of its points, and starting afresh when no score is above the threshold.
+pub const SPECULATION_COST: f64 = 200.0;
+pub const SPECULATIVE_POINT_COST: f64 = 12.0;
 const RESTART_COST: f64 = 500.0;
 
 /// Windows as shares of the leader's pulls. Longer ones are opened less often, but bound its mean
@@ -44,9 +44,9 @@ pub struct Plan {
     pub depth: f64,
     pub cost: f64,
     pub window_share: f64,
-    /// The challengers' hazard, and whether to play them in volleys.
+    /// The challengers' hazard, and whether to play them in speculative windows.
     pub hazard: f64,
-    pub volleys: bool,
+    pub speculates: bool,
     is_deep_enough: bool,
 }
 
@@ -58,13 +58,13 @@ impl Plan {
 }
 
 /// The arm that is surest to score high.
-pub fn leader<L: Law>(slots: &[Slot<L>]) -> usize {
-    let low_score = |slot: &Slot<L>| {
-        let outline = slot.law.outline();
+pub fn leader<L: Law>(entrants: &[Entrant<L>]) -> usize {
+    let low_score = |entrant: &Entrant<L>| {
+        let outline = entrant.law.outline();
         (outline.centre - 2.0 * outline.scale).max(outline.floor).min(outline.cap)
     };
     let mut best = (0, f64::NEG_INFINITY);
-    for (index, score) in slots.iter().map(low_score).enumerate() {
+    for (index, score) in entrants.iter().map(low_score).enumerate() {
         if score > best.1 {
             best = (index, score);
         }
@@ -73,12 +73,12 @@ pub fn leader<L: Law>(slots: &[Slot<L>]) -> usize {
 }
 
 pub struct Planner<'a, L> {
-    pub slots: &'a [Slot<L>],
+    pub entrants: &'a [Entrant<L>],
     pub leader: usize,
     pub costs: Costs,
     /// The window that is a given share of the leader's pulls.
     pub window: &'a dyn Fn(f64) -> Window<L>,
-    pub may_volley: bool,
+    pub may_speculate: bool,
 }
 
 /// The leader's weakest law in a window of so many rounds, if it can be jumped.
@@ -86,19 +86,19 @@ type Window<L> = Option<(L, u64)>;
 
 impl<L: Law> Planner<'_, L> {
     fn at(&self, depth: f64, window_share: f64, window: &Window<L>) -> Plan {
-        let outline = self.slots[self.leader].law.outline();
+        let outline = self.entrants[self.leader].law.outline();
         let centre = outline.centre.max(outline.floor).min(outline.cap);
         // A law without spread still needs a threshold strictly under it.
         let threshold = centre - depth * outline.scale.max(1e-14 * centre.abs()).max(1e-200);
 
         let (mut hazard, mut contenders, mut none_above) = (0.0, 0.0, 1.0);
-        for slot in self.slots {
-            let tail = slot.law.tail(Side::Above, threshold);
+        for entrant in self.entrants {
+            let tail = entrant.law.tail(Side::Above, threshold);
             if tail.mass < CONTENDER_MASS {
                 hazard += tail.hazard;
             } else {
                 contenders += 1.0;
-                none_above *= slot.law.tail(Side::Below, threshold).mass.min(0.7);
+                none_above *= entrant.law.tail(Side::Below, threshold).mass.min(0.7);
                 // Subnormal numbers are slow.
                 none_above = none_above.max(1e-100);
             }
@@ -118,11 +118,13 @@ impl<L: Law> Planner<'_, L> {
         let (dips, windows) = (weakest.dip_ceiling(threshold), 1.0 / rounds as f64);
         let mut work = points + event * (hazard + 2.0 * windows);
         let mut jumping = plan.costing(work, risk + event * dips);
-        let volley_work = VOLLEY_POINT_COST * hazard + VOLLEY_COST * windows;
-        if self.may_volley && volley_work < work {
-            let risk = risk + RESTART_COST * none_above + VOLLEY_POINT_COST * dips;
-            (work, jumping) =
-                (volley_work, Plan { volleys: true, ..plan.costing(volley_work, risk) });
+        let speculative_work = SPECULATIVE_POINT_COST * hazard + SPECULATION_COST * windows;
+        if self.may_speculate && speculative_work < work {
+            let risk = risk + RESTART_COST * none_above + SPECULATIVE_POINT_COST * dips;
+            (work, jumping) = (
+                speculative_work,
+                Plan { speculates: true, ..plan.costing(speculative_work, risk) },
+            );
         }
         // Stepping may be cheaper here only because the window's bound needs more depth.
         let guide = if work < 0.5 * stepping.cost { jumping } else { stepping };
@@ -132,7 +134,7 @@ impl<L: Law> Planner<'_, L> {
 
     pub fn forced(&self, depth: f64, window_share: f64, pace: Pace) -> Plan {
         Plan {
-            volleys: self.may_volley && pace == Pace::Volley,
+            speculates: self.may_speculate && pace == Pace::Volley,
             ..self.at(depth, window_share, &None)
         }
     }

@@ -1,14 +1,14 @@
 //! Leader stepping: one round at a time, at a cost that does not grow with the arms.
 
 use super::ScoreSkip;
-use super::field::Field;
+use super::clock::PoissonClock;
 use super::plan::{JUMP_COST, STEP_COST};
-use super::tapes::Tapes;
+use super::upcoming::UpcomingLaws;
 use crate::choose::Best;
 use crate::engine::run::Run;
 use crate::law::Law;
-use crate::policy::rule::{Arm, ScoreRule};
 use crate::random::whole_rounds;
+use crate::rule::{Arm, ScoreRule};
 
 /// Rounds to step before looking again for a chance to jump.
 const STEPS: u64 = 32;
@@ -19,15 +19,15 @@ const AHEAD: usize = 16;
 impl<R: ScoreRule> ScoreSkip<R> {
     /// Plays rounds at the cost of the contenders and of the clock's points.
     pub(super) fn step(&mut self, run: &mut Run) {
-        let rounds = run.ledger.rounds_left().min(STEPS);
-        let contenders = self.field.contenders.len() as f64;
+        let rounds = run.recorder.rounds_left().min(STEPS);
+        let contenders = self.clock.contenders.len() as f64;
         self.work_left -=
             rounds as f64 * (STEP_COST + self.costs.tail + contenders * self.costs.draw);
         for _ in 0..rounds {
             let arm = match run.mixed_arm() {
                 Some(arm) => arm,
                 None => {
-                    let time = self.field.next_point(&mut run.stream);
+                    let time = self.clock.next_point(&mut run.stream);
                     self.contested_arm(run, time)
                 }
             };
@@ -38,8 +38,8 @@ impl<R: ScoreRule> ScoreSkip<R> {
     /// The winner of the next round, in which the clock's first point is at `time`.
     #[inline(always)]
     fn contested_arm(&mut self, run: &mut Run, time: f64) -> usize {
-        let mut best = self.field.challenge(run.next_round(), time, &mut run.stream);
-        self.field.contend(&mut best, &mut run.stream);
+        let mut best = self.clock.challenge(run.next_round(), time, &mut run.stream);
+        self.clock.contend(&mut best, &mut run.stream);
         self.winner(run, &best)
     }
 
@@ -49,34 +49,34 @@ impl<R: ScoreRule> ScoreSkip<R> {
             arm,
             1,
             #[inline(always)]
-            |arms, index| self.field.set(index, self.rule.law(index, &arms[index])),
+            |arms, index| self.clock.set(index, self.rule.law(index, &arms[index])),
         );
     }
 
     /// Plays the contenders alone until the clock's next point, or until a challenger's law changes.
     #[inline(never)]
     pub(super) fn step_contenders(&mut self, run: &mut Run) {
-        let (start, time) = (run.ledger.round, self.field.next_point(&mut run.stream));
+        let (start, time) = (run.recorder.round, self.clock.next_point(&mut run.stream));
         let (quiet, open) = (whole_rounds(time), run.unmixed_rounds().min(16 * STEPS));
         let mut disturbed = false;
-        while run.ledger.round < start + quiet.min(open) && !disturbed {
-            let mut best = Best::above(self.field.threshold);
-            match *self.field.contenders {
-                [_, _, ..] if Self::IS_SCALED && Tapes::suit(&self.rule, run) => {
-                    let rounds = start + quiet.min(open) - run.ledger.round;
-                    if self.spread_contenders(run, rounds) {
+        while run.recorder.round < start + quiet.min(open) && !disturbed {
+            let mut best = Best::above(self.clock.threshold);
+            match *self.clock.contenders {
+                [_, _, ..] if Self::IS_SCALED && UpcomingLaws::suit(&self.rule, run) => {
+                    let rounds = start + quiet.min(open) - run.recorder.round;
+                    if self.play_blocks(run, rounds) {
                         continue;
                     }
                 }
                 [leader]
                     if run.is_prompt()
-                        && start + quiet.min(open) - run.ledger.round >= AHEAD as u64 =>
+                        && start + quiet.min(open) - run.recorder.round >= AHEAD as u64 =>
                 {
                     if self.step_ahead(run, leader) {
                         continue;
                     }
                 }
-                _ => self.field.contend(&mut best, &mut run.stream),
+                _ => self.clock.contend(&mut best, &mut run.stream),
             }
             let arm = self.winner(run, &best);
             run.pull(
@@ -84,57 +84,57 @@ impl<R: ScoreRule> ScoreSkip<R> {
                 1,
                 #[inline(always)]
                 |arms, index| {
-                    let slot = &mut self.field.slots[index];
-                    if slot.contends {
-                        slot.law = self.rule.law(index, &arms[index]);
+                    let entrant = &mut self.clock.entrants[index];
+                    if entrant.contends {
+                        entrant.law = self.rule.law(index, &arms[index]);
                     } else {
-                        self.field.set(index, self.rule.law(index, &arms[index]));
+                        self.clock.set(index, self.rule.law(index, &arms[index]));
                         disturbed = true;
                     }
                 },
             );
         }
-        let round_cost = STEP_COST + self.field.contenders.len() as f64 * self.costs.draw;
-        self.work_left -= JUMP_COST + (run.ledger.round - start) as f64 * round_cost;
+        let round_cost = STEP_COST + self.clock.contenders.len() as f64 * self.costs.draw;
+        self.work_left -= JUMP_COST + (run.recorder.round - start) as f64 * round_cost;
         if !disturbed && quiet < open {
             let arm = self.contested_arm(run, time - quiet as f64);
             self.pull(run, arm);
         }
-        self.field.review_contenders();
+        self.clock.review_contenders();
     }
 
     /// Plays the contenders for `rounds` rounds, or up to one in which all dip and their scores are left
-    /// in their slots.
-    fn spread_contenders(&mut self, run: &mut Run, rounds: u64) -> bool {
-        let Field { contenders, slots, threshold, .. } = &mut self.field;
+    /// with the clock.
+    fn play_blocks(&mut self, run: &mut Run, rounds: u64) -> bool {
+        let PoissonClock { contenders, entrants, threshold, .. } = &mut self.clock;
         let scores =
-            self.spread.play(&self.rule, &mut self.tapes, run, contenders, *threshold, rounds);
+            self.blocks.play(&self.rule, &mut self.upcoming, run, contenders, *threshold, rounds);
         for (place, &index) in contenders.iter().enumerate() {
-            slots[index].law = self.rule.law(index, &run.arms[index]);
-            slots[index].score = scores.as_ref().map_or(0.0, |scores| scores[place]);
+            entrants[index].law = self.rule.law(index, &run.arms[index]);
+            entrants[index].score = scores.as_ref().map_or(0.0, |scores| scores[place]);
         }
         scores.is_none()
     }
 
-    /// Plays a sole contender for [`AHEAD`] rounds, or up to one in which its score dips and is left in
-    /// its slot. Its rewards, laws and scores each get a loop, as these overlap well within themselves.
+    /// Plays a sole contender for [`AHEAD`] rounds, or up to one in which its score dips and is left with
+    /// the clock. Its rewards, laws and scores each get a loop, as these overlap well within themselves.
     #[inline(always)]
     fn step_ahead(&mut self, run: &mut Run, leader: usize) -> bool {
-        let (slot, mut states) = (&mut self.field.slots[leader], [Arm::default(); AHEAD]);
+        let (entrant, mut states) = (&mut self.clock.entrants[leader], [Arm::default(); AHEAD]);
         run.foresee(leader, &mut states);
-        let mut laws = [slot.law; AHEAD + 1];
+        let mut laws = [entrant.law; AHEAD + 1];
         for (law, state) in laws[1..].iter_mut().zip(&states) {
             *law = self.rule.law(leader, state);
         }
         let mut won = 0;
         while won < AHEAD {
-            slot.score = laws[won].draw(&mut run.stream);
-            if slot.score <= self.field.threshold {
+            entrant.score = laws[won].draw(&mut run.stream);
+            if entrant.score <= self.clock.threshold {
                 break;
             }
             won += 1;
         }
-        slot.law = laws[won];
+        entrant.law = laws[won];
         if won > 0 {
             run.fulfil(leader, won as u64, states[won - 1]);
         }

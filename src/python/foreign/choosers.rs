@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::Failure;
 use crate::Bandit;
 use crate::choose::Chooser;
-use crate::policy::rule::{Arm, Centring, Conduct};
 use crate::random::Stream;
+use crate::rule::{Arm, Centring, Requirements};
 
 /// Mean, pulls, total, variance and 1/√pulls.
 const COLUMNS: usize = 5;
@@ -44,8 +44,8 @@ impl RuleChooser {
         Self { choose, failure, horizon, origin, columns: vec![0.0; COLUMNS * arms], waiting: arms }
     }
 
-    pub fn conduct() -> Conduct {
-        Conduct { centring: Centring::AtOrigin, variance: true, ..Conduct::default() }
+    pub fn requirements() -> Requirements {
+        Requirements { centring: Centring::AtOrigin, variance: true, ..Requirements::default() }
     }
 
     fn ask(&self, columns: &[f64], round: u64, stream: &mut Stream) -> usize {
@@ -96,8 +96,8 @@ pub struct ObjectChooser {
 }
 
 impl ObjectChooser {
-    pub fn conduct() -> Conduct {
-        Conduct { warmup: 0.0, centring: Centring::Never, ..Conduct::default() }
+    pub fn requirements() -> Requirements {
+        Requirements { first_pulls: 0.0, centring: Centring::Never, ..Requirements::default() }
     }
 }
 
@@ -110,7 +110,7 @@ impl Chooser for ObjectChooser {
         checked_arm(&self.failure, round, arms.len(), |arm| unsafe { select(arm) })
     }
 
-    fn credit(&mut self, _: &mut [Arm], index: usize, reward: f64, _: f64) {
+    fn weigh(&mut self, _: &mut [Arm], index: usize, reward: f64, _: f64) {
         // SAFETY: see the parent module.
         let update: unsafe extern "C" fn(i64, f64) -> i32 = unsafe { transmute(self.update) };
         self.failure.attempt(

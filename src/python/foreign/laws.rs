@@ -5,7 +5,7 @@ use std::mem::transmute;
 use fearless_simd::Simd;
 
 use super::UserScores;
-use crate::law::{Beta, Law, Normal, Outline, Parts, Rows, Side, Tail};
+use crate::law::{Beta, Law, Normal, Outline, Parts, Side, Tail, TermRows};
 use crate::math::Vector;
 use crate::random::{Stream, Vectors};
 
@@ -53,7 +53,7 @@ impl Law for UserLaw {
     fn write_terms(&self, _: &mut [f64]) {}
 
     #[inline(always)]
-    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, _: S, _: Rows, _: &mut N) -> Vector<S> {
+    fn draw_lanes<S: Simd, N: Vectors<S>>(&self, _: S, _: TermRows, _: &mut N) -> Vector<S> {
         unreachable!("users' laws have no vector form")
     }
 

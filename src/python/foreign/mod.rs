@@ -159,11 +159,11 @@ impl Foreign {
             Self::Scores(scores) => simulation.play(bandit, scores, watcher),
             Self::Rule { choose, failure } => {
                 let new = || RuleChooser::new(*choose, failure.clone(), bandit, simulation.horizon);
-                simulation.play_chooser(bandit, RuleChooser::conduct(), new, watcher)
+                simulation.play_chooser(bandit, RuleChooser::requirements(), new, watcher)
             }
             Self::Object(object) => simulation.play_chooser(
                 bandit,
-                ObjectChooser::conduct(),
+                ObjectChooser::requirements(),
                 || object.clone(),
                 watcher,
             ),

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::law::Clipped;
 use crate::math::Lanes;
 use crate::policy::Definition;
-use crate::policy::rule::{Arm, Centring, Conduct, Host, ScoreRule};
-use crate::policy::setting::Setting;
+use crate::rule::setting::Setting;
+use crate::rule::{Arm, Centring, Requirements, RuleVisitor, ScoreRule};
 
 #[derive(Clone)]
 pub struct UserScores {
@@ -26,19 +26,19 @@ impl Definition for UserScores {
         Ok(())
     }
 
-    fn build<H: Host>(&self, setting: &Setting, host: H) -> Result<H::Output> {
+    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let rule = Rule {
             code: Arc::new(self.clone()),
             horizon: setting.horizon()?,
             arms: setting.arms as f64,
             origin: setting.origin,
         };
-        host.scores(
+        visitor.scores(
             rule,
-            Conduct {
+            Requirements {
                 centring: Centring::AtOrigin,
                 variance: self.reads_variance,
-                ..Conduct::default()
+                ..Requirements::default()
             },
         )
     }
@@ -62,7 +62,7 @@ impl ScoreRule for Rule {
         let law: unsafe extern "C" fn(*const f64, *mut f64) -> i32 =
             unsafe { transmute(self.code.law) };
         let [pulls, sum, scatter] = read_singly([&arm.pulls, &arm.sum, &arm.scatter]);
-        let arm = Arm { pulls, sum, scatter, credit: 0.0 };
+        let arm = Arm { pulls, sum, scatter, weighted_sum: 0.0 };
         let sum = sum + pulls * self.origin;
         let statistics = [
             arm.mean() + self.origin,

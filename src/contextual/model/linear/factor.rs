@@ -6,8 +6,8 @@ use fearless_simd::prelude::*;
 
 use super::rotation::Rotation;
 use super::stack::STACK;
-use crate::contextual::panel::Cell;
 use crate::contextual::rows::total;
+use crate::contextual::weight_matrix::Cell;
 use crate::math::{Column, Vector, WIDTH, lane_numbers};
 
 /// Eight rows of eight columns.

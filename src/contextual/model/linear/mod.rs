@@ -1,23 +1,23 @@
 //! Bayesian ridge regression: θ ~ N(A⁻¹b, σ²A⁻¹), with A = λI + Σxxᵀ and b = Σrx.
 
-mod abreast;
 mod factor;
 mod fit;
+mod packed;
 mod rotation;
 mod stack;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::{Blocks, Lazy, Model, Need, Observation, Outlook, Pace, check_saved};
-use crate::contextual::panel::{fill_normal, store_scores};
+use super::{Blocks, Lazy, Model, Need, Observation, Pace, ScoreLaw, check_saved};
 use crate::contextual::rows::{Row, Rows, Shape};
+use crate::contextual::weight_matrix::{fill_normal, store_scores};
 use crate::error::{Result, require};
 use crate::math::{Column, Vector, WIDTH, simd_level};
 use crate::memory::check_fits;
 use crate::random::Stream;
-use abreast::Abreast;
 use factor::Factor;
 use fit::Fit;
+use packed::Packed;
 use stack::{STACK, learn_stacks};
 
 const MOST_FEATURES: usize = 4096;
@@ -35,7 +35,7 @@ pub struct Settings {
 
 #[derive(Clone)]
 enum Layout {
-    Abreast(Vec<Abreast>),
+    Packed(Vec<Packed>),
     Apart(Vec<Fit>),
 }
 
@@ -64,13 +64,13 @@ impl Linear {
 
     /// It has no arm until [`Model::set_arms`].
     pub fn new(shape: Shape, settings: Settings) -> Self {
-        let apart = shape.shared || settings.plain || shape.features > abreast::MOST_FEATURES;
+        let apart = shape.shared || settings.plain || shape.features > packed::MOST_FEATURES;
         Self {
             shape: Shape { arms: 0, ..shape },
             settings,
             layout: match apart {
                 true => Layout::Apart(Vec::new()),
-                false => Layout::Abreast(Vec::new()),
+                false => Layout::Packed(Vec::new()),
             },
             work: Column::filled(shape.features + 1, 0.0),
             offsets: Column::filled(0, 0.0),
@@ -84,9 +84,9 @@ impl Linear {
         let Self { shape, layout, work, offsets, uppers, .. } = self;
         let fits = match layout {
             Layout::Apart(fits) => fits,
-            Layout::Abreast(groups) => {
+            Layout::Packed(groups) => {
                 let x = dense(context.of(0), work);
-                Abreast::each_moments(
+                Packed::each_moments(
                     simd,
                     groups,
                     x,
@@ -169,7 +169,7 @@ impl Linear {
     fn learn_one(&mut self, seen: &Observation) -> usize {
         let (Self { shape, layout, work, .. }, arm) = (self, seen.arm);
         dispatch!(simd_level(), simd => match layout {
-            Layout::Abreast(groups) => {
+            Layout::Packed(groups) => {
                 groups[arm / WIDTH].learn(simd, arm % WIDTH, dense(seen.row(), work), seen.reward);
             }
             Layout::Apart(fits) => {
@@ -189,7 +189,7 @@ impl Linear {
     ) -> T {
         match &mut self.layout {
             Layout::Apart(fits) => change(fits[vector].changing(rows), &mut self.work),
-            Layout::Abreast(groups) => {
+            Layout::Packed(groups) => {
                 let (group, lane) = (&mut groups[vector / WIDTH], vector % WIDTH);
                 let mut factor = Factor::restored(self.shape.features, &group.save(lane));
                 let outcome = change(&mut factor, &mut self.work);
@@ -201,7 +201,7 @@ impl Linear {
 
     fn block(&self, vector: usize) -> Vec<f64> {
         match &self.layout {
-            Layout::Abreast(groups) => groups[vector / WIDTH].save(vector % WIDTH),
+            Layout::Packed(groups) => groups[vector / WIDTH].save(vector % WIDTH),
             Layout::Apart(fits) => fits[vector].factor().save(),
         }
     }
@@ -248,14 +248,14 @@ impl Model for Linear {
         Ok(())
     }
 
-    fn outlook(&mut self, context: Rows, _: &[bool]) -> Outlook {
+    fn score_law(&mut self, context: Rows, _: &[bool]) -> ScoreLaw {
         if self.shape.shared {
-            return Outlook::Unknown;
+            return ScoreLaw::Unknown;
         }
         let (row, work, mut moments) = (context.of(0), &mut self.work, Vec::new());
         dispatch!(simd_level(), simd => match &mut self.layout {
-            Layout::Abreast(groups) => {
-                Abreast::each_moments(simd, groups, dense(row, work), |_, means, deviations| {
+            Layout::Packed(groups) => {
+                Packed::each_moments(simd, groups, dense(row, work), |_, means, deviations| {
                     moments.extend((*means).into_iter().zip(*deviations));
                 });
             }
@@ -267,7 +267,7 @@ impl Model for Linear {
         });
         moments.truncate(self.shape.arms);
         moments.iter_mut().for_each(|(_, deviation)| *deviation *= self.settings.scale);
-        Outlook::Normal(moments)
+        ScoreLaw::Normal(moments)
     }
 
     fn learn(&mut self, batch: &[Observation], pace: Pace) -> Result<()> {
@@ -316,8 +316,8 @@ impl Model for Linear {
         let (shape, ridge) = (Shape { arms, ..self.shape }, self.settings.ridge);
         check_fits(Self::bytes(shape) - Self::bytes(self.shape), "the model")?;
         match &mut self.layout {
-            Layout::Abreast(groups) => {
-                groups.resize_with(arms.div_ceil(WIDTH), || Abreast::new(shape.features, ridge));
+            Layout::Packed(groups) => {
+                groups.resize_with(arms.div_ceil(WIDTH), || Packed::new(shape.features, ridge));
             }
             Layout::Apart(fits) => {
                 let fit = || Fit::new(Factor::new(shape.features, ridge), ridge);
@@ -344,7 +344,7 @@ impl Model for Linear {
         check_saved(blocks.len() == self.shape.vectors() && blocks.iter().all(fits))?;
         for (vector, block) in blocks.iter().enumerate() {
             match &mut self.layout {
-                Layout::Abreast(groups) => groups[vector / WIDTH].restore(vector % WIDTH, block),
+                Layout::Packed(groups) => groups[vector / WIDTH].restore(vector % WIDTH, block),
                 Layout::Apart(fits) => {
                     fits[vector] = Fit::new(Factor::restored(features, block), self.settings.ridge);
                 }

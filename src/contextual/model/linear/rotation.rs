@@ -6,7 +6,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::contextual::panel::Cell;
+use crate::contextual::weight_matrix::Cell;
 use crate::math::{Lanes, Vector};
 
 /// How a new row turns one row of U.

@@ -5,7 +5,7 @@ use fearless_simd::dispatch;
 use super::dense;
 use super::factor::Factor;
 use crate::contextual::model::{Observation, Pace};
-use crate::contextual::panel::Cell;
+use crate::contextual::weight_matrix::Cell;
 use crate::error::Result;
 use crate::math::{Column, simd_level};
 

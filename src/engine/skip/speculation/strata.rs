@@ -1,7 +1,7 @@
 //! A clock whose points do not depend on the arms' laws.
 //!
 //! An arm's noise in a round is the highest point of a Poisson process that has −ln F(z) points above z.
-//! Its tickets stand for equal slices of that process, from the top down. It holds enough of them that
+//! Its rate slots stand for equal slices of that process, from the top down. It holds enough of them that
 //! no noise further down could lift its score above the threshold.
 
 use fearless_simd::{dispatch, prelude::*};
@@ -9,88 +9,88 @@ use fearless_simd::{dispatch, prelude::*};
 use crate::law::{Noise, Outline};
 use crate::math::{lane_numbers, simd_level};
 
-/// Tickets that belong to no arm when a volley starts, so that arms can take more during it.
+/// Rate slots that belong to no arm when a speculative window starts, so that arms can take more during it.
 const BLANKS: usize = 12;
 
 #[derive(Clone, Copy)]
-pub struct Ticket {
+pub struct RateSlot {
     pub arm: u32,
     /// Its number, less the slices of its arm that lie above it.
     pub origin: u32,
 }
 
 #[derive(Default)]
-pub struct Ladder {
+pub struct Strata {
     pub threshold: f64,
     /// The hazard of one slice.
     pub unit: f64,
     /// Those that are dealt, then the blanks, then one for the leader's dips.
-    pub tickets: Vec<Ticket>,
+    pub slots: Vec<RateSlot>,
     pub dealt: usize,
     /// The noise at the foot of so many slices.
-    rungs: Vec<f64>,
+    quantiles: Vec<f64>,
     /// Per arm, its slices and the noise at their foot.
     slices: Vec<usize>,
     most_slices: usize,
     pub feet: Vec<f64>,
 }
 
-impl Ladder {
-    /// Takes back all tickets. `hazard` is about what they will add up to.
+impl Strata {
+    /// Takes back all rate slots. `hazard` is about what they will add up to.
     pub fn clear(&mut self, arms: usize, threshold: f64, hazard: f64) {
         (self.threshold, self.dealt) = (threshold, 0);
         self.unit = hazard / (2.0 * arms as f64 + 200.0);
-        self.rungs.clear();
-        self.rungs.push(f64::MAX);
+        self.quantiles.clear();
+        self.quantiles.push(f64::MAX);
         self.slices.clear();
         self.slices.resize(arms, 0);
         self.feet.clear();
         self.feet.resize(arms, f64::MAX);
         self.most_slices = (Noise::MOST_HAZARD / self.unit) as usize;
-        self.tickets.resize(self.most_tickets() + BLANKS + 1, Ticket { arm: 0, origin: 0 });
+        self.slots.resize(self.most_slots() + BLANKS + 1, RateSlot { arm: 0, origin: 0 });
     }
 
-    /// Deals an arm the tickets that it lacks. Fails if it is too often above the threshold for that.
+    /// Deals an arm the rate slots that it lacks. Fails if it is too often above the threshold for that.
     #[inline]
     pub fn cover(&mut self, noise: Noise, arm: usize, outline: &Outline) -> bool {
         let (held, mut slices) = (self.slices[arm], self.slices[arm]);
-        let most = self.most_slices.min(held + self.most_tickets() - self.dealt);
-        while outline.at(self.rungs[slices]) > self.threshold {
+        let most = self.most_slices.min(held + self.most_slots() - self.dealt);
+        while outline.at(self.quantiles[slices]) > self.threshold {
             slices += 1;
             if slices > most {
                 return false;
-            } else if slices == self.rungs.len() {
-                self.add_rungs(noise);
+            } else if slices == self.quantiles.len() {
+                self.add_quantiles(noise);
             }
         }
-        let (ticket, dealt) = (
-            Ticket { arm: arm as u32, origin: (self.dealt - held) as u32 },
+        let (slot, dealt) = (
+            RateSlot { arm: arm as u32, origin: (self.dealt - held) as u32 },
             self.dealt + slices - held,
         );
-        self.tickets[self.dealt..dealt].fill(ticket);
-        (self.slices[arm], self.feet[arm], self.dealt) = (slices, self.rungs[slices], dealt);
+        self.slots[self.dealt..dealt].fill(slot);
+        (self.slices[arm], self.feet[arm], self.dealt) = (slices, self.quantiles[slices], dealt);
         true
     }
 
-    /// Tickets are only added, so there comes a time to deal afresh.
-    fn most_tickets(&self) -> usize {
+    /// Rate slots are only added, so there comes a time to deal afresh.
+    fn most_slots(&self) -> usize {
         6 * self.slices.len() + 400
     }
 
     #[inline(never)]
-    fn add_rungs(&mut self, noise: Noise) {
+    fn add_quantiles(&mut self, noise: Noise) {
         dispatch!(simd_level(), simd => {
-            let slices = lane_numbers(simd) + self.rungs.len() as f64;
-            self.rungs.extend(*noise.at_hazard((slices * self.unit).min(Noise::MOST_HAZARD)));
+            let slices = lane_numbers(simd) + self.quantiles.len() as f64;
+            self.quantiles.extend(*noise.at_hazard((slices * self.unit).min(Noise::MOST_HAZARD)));
         });
     }
 
-    /// Fills up the blanks, which go to the leader, and returns the tickets before that of its dips.
+    /// Fills up the blanks, which go to the leader, and returns the rate slots before that of its dips.
     pub fn add_blanks(&mut self, leader: usize) -> usize {
-        let blank = Ticket { arm: leader as u32, origin: self.dealt as u32 };
-        self.tickets[self.dealt..][..BLANKS].fill(blank);
-        self.tickets[self.dealt + BLANKS] =
-            Ticket { origin: (self.dealt + BLANKS) as u32, ..blank };
+        let blank = RateSlot { arm: leader as u32, origin: self.dealt as u32 };
+        self.slots[self.dealt..][..BLANKS].fill(blank);
+        self.slots[self.dealt + BLANKS] =
+            RateSlot { origin: (self.dealt + BLANKS) as u32, ..blank };
         self.dealt + BLANKS
     }
 }

@@ -1,18 +1,18 @@
-//! Playing the points of a volley in order.
+//! Playing the points of a speculative window in order.
 //!
 //! Each round's winner is guessed from the leader's law at the start, so that the next round need not
-//! wait for its true law. Those are then found together, and the volley stands up to its first wrong guess.
+//! wait for its true law. Those are then found together, and the window stands up to its first wrong guess.
 
 use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
 
-use super::Volleys;
-use super::points::{CAPACITY, Row};
+use super::Speculation;
+use super::points::{CAPACITY, PerPoint};
 use crate::engine::run::Run;
-use crate::engine::skip::tapes::{Tapes, noise_of, terms_of};
+use crate::engine::skip::upcoming::{UpcomingLaws, noise_of, terms_of};
 use crate::math::{Lanes, WIDTH};
-use crate::policy::rule::{Arm, ScoreRule};
+use crate::rule::{Arm, ScoreRule};
 
 /// A round that a challenger won: its last point, and the challenger's sum after it.
 #[derive(Clone, Copy, Default)]
@@ -22,28 +22,28 @@ pub struct Upset {
     pub sum: f64,
 }
 
-pub struct Log {
+pub struct Guesses {
     /// At each point, the leader's statistics and the best challenger of the round so far.
-    pub pulls: Row,
-    pub sums: Row,
-    bests: Row,
+    pub pulls: PerPoint,
+    pub sums: PerPoint,
+    bests: PerPoint,
     pub upsets: [Upset; CAPACITY],
     pub count: usize,
 }
 
-impl Log {
+impl Guesses {
     pub fn new() -> Self {
         Self {
-            pulls: Row::ZERO,
-            sums: Row::ZERO,
-            bests: Row::ZERO,
+            pulls: PerPoint::ZERO,
+            sums: PerPoint::ZERO,
+            bests: PerPoint::ZERO,
             upsets: [Upset::default(); CAPACITY],
             count: 0,
         }
     }
 }
 
-/// How a volley ended.
+/// How a speculative window ended.
 #[derive(Clone, Copy)]
 pub enum End {
     /// After its last point, with these statistics of the leader.
@@ -54,18 +54,18 @@ pub enum End {
     Unsettled(usize),
 }
 
-impl Volleys {
-    /// Plays the points on the tapes and in the log alone. The run hears of them once they stand.
+impl Speculation {
+    /// Plays the points as guesses, on the look-aheads alone. The run hears of them once they stand.
     #[inline(always)]
     pub(super) fn contest<S: Simd, R: ScoreRule>(
         &mut self,
         simd: S,
         rule: &R,
-        tapes: &mut Tapes,
+        upcoming: &mut UpcomingLaws,
         run: &mut Run,
     ) -> End {
-        let Self { points, ladder, log, leader, .. } = self;
-        let (threshold, count) = (ladder.threshold, points.count.min(CAPACITY));
+        let Self { points, strata, guesses, leader, .. } = self;
+        let (threshold, count) = (strata.threshold, points.count.min(CAPACITY));
         let Arm { mut pulls, mut sum, .. } = run.arms[*leader];
         let (mut point, mut upsets, mut best, mut rival) = (0, 0, threshold, 0);
         let end = loop {
@@ -73,33 +73,34 @@ impl Volleys {
                 break End::Whole(pulls, sum);
             }
             let arm = points.arms[point] as usize;
-            let score = tapes.outlines[arm].at(points.noises[point]);
+            let score = upcoming.outlines[arm].at(points.noises[point]);
             (pulls, sum) = (pulls + points.quiet[point], sum + points.quiet_sums[point]);
-            (log.pulls[point], log.sums[point]) = (pulls, sum);
+            (guesses.pulls[point], guesses.sums[point]) = (pulls, sum);
             if score == best {
                 break End::Unsettled(point);
             }
             rival = select_unpredictable(score > best, arm, rival);
             best = best.larger(score);
-            log.bests[point] = best;
+            guesses.bests[point] = best;
             if best <= points.bars[point] {
                 (pulls, sum) = (pulls + points.closing[point], sum + points.rewards[point]);
                 (best, point) = (best.smaller(points.resets[point]), point + 1);
                 continue;
             }
-            let sum = tapes.advance(rule, rival, run);
-            log.upsets[upsets % CAPACITY] = Upset { point: point as u32, arm: rival as u32, sum };
+            let sum = upcoming.advance(rule, rival, run);
+            guesses.upsets[upsets % CAPACITY] =
+                Upset { point: point as u32, arm: rival as u32, sum };
             (point, upsets, best) = (point + 1, upsets + 1, threshold);
-            if tapes.outlines[rival].at(ladder.feet[rival]) > threshold {
-                let dealt = ladder.dealt;
-                self.is_stale |= !ladder.cover(noise_of::<R>(), rival, &tapes.outlines[rival]);
-                if self.is_stale || ladder.dealt > points.tickets {
+            if upcoming.outlines[rival].at(strata.feet[rival]) > threshold {
+                let dealt = strata.dealt;
+                self.is_stale |= !strata.cover(noise_of::<R>(), rival, &upcoming.outlines[rival]);
+                if self.is_stale || strata.dealt > points.slots {
                     break End::Outgrown(point - 1);
                 }
-                points.reassign(simd, noise_of::<R>(), ladder, dealt..ladder.dealt, point);
+                points.reassign(simd, noise_of::<R>(), strata, dealt..strata.dealt, point);
             }
         };
-        log.count = upsets;
+        guesses.count = upsets;
         self.first_wrong_guess(simd, rule, point).map_or(end, End::Unsettled)
     }
 
@@ -111,14 +112,14 @@ impl Volleys {
         rule: &impl ScoreRule,
         played: usize,
     ) -> Option<usize> {
-        let Self { points, log, .. } = self;
+        let Self { points, guesses, .. } = self;
         for chunk in 0..played.min(CAPACITY).div_ceil(WIDTH) {
             let [centre, scale, floor, cap] =
-                terms_of(rule, log.pulls.vector(simd, chunk), log.sums.vector(simd, chunk));
+                terms_of(rule, guesses.pulls.vector(simd, chunk), guesses.sums.vector(simd, chunk));
             let score = (centre + scale * points.leader_noises.vector(simd, chunk))
                 .larger(floor)
                 .smaller(cap);
-            let best = log.bests.vector(simd, chunk);
+            let best = guesses.bests.vector(simd, chunk);
             let lead =
                 best.simd_gt(points.bars.vector(simd, chunk)).select(best - score, score - best);
             let wrong =

@@ -5,15 +5,15 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::tapes::{Tapes, noise_of};
+use super::upcoming::{UpcomingLaws, noise_of};
 use crate::choose::{Best, Leaders};
 use crate::engine::run::Run;
 use crate::law::Outline;
 use crate::math::{Aligned, Vector, WIDTH, aligned, simd_level};
-use crate::policy::rule::ScoreRule;
 use crate::random::{OneRun, Stream};
+use crate::rule::ScoreRule;
 
-pub struct Spread {
+pub struct Blocks {
     /// The noises of each arm that takes part.
     noises: Aligned<[f64; WIDTH]>,
     /// The rounds played, and those that needed every score found again.
@@ -21,7 +21,7 @@ pub struct Spread {
     unsettled: u64,
 }
 
-impl Spread {
+impl Blocks {
     pub fn new() -> Self {
         Self { noises: aligned(std::iter::empty()), played: 0, unsettled: 0 }
     }
@@ -42,42 +42,42 @@ impl Spread {
     pub fn play<R: ScoreRule>(
         &mut self,
         rule: &R,
-        tapes: &mut Tapes,
+        upcoming: &mut UpcomingLaws,
         run: &mut Run,
         arms: &[usize],
         threshold: f64,
         rounds: u64,
     ) -> Option<Vec<f64>> {
-        tapes.reserve(run.arms.len());
-        arms.iter().for_each(|&arm| tapes.follow(rule, arm, &run.arms[arm]));
+        upcoming.reserve(run.arms.len());
+        arms.iter().for_each(|&arm| upcoming.follow(rule, arm, &run.arms[arm]));
         self.played += rounds;
         self.noises.resize(arms.len(), [0.0; WIDTH]);
-        let (noises, end) = (&mut self.noises[..arms.len()], run.ledger.round + rounds);
+        let (noises, end) = (&mut self.noises[..arms.len()], run.recorder.round + rounds);
         dispatch!(simd_level(), simd => {
-            while run.ledger.round < end {
+            while run.recorder.round < end {
                 let mut leaders = Leaders::above(simd, threshold);
                 let mut source = OneRun { reached: None, simd, stream: &mut run.stream, count: WIDTH };
                 for (noises, &arm) in noises.iter_mut().zip(arms) {
                     let drawn = noise_of::<R>().draw_lanes(&mut source);
-                    leaders.offer(tapes.outlines[arm].at(drawn));
+                    leaders.offer(upcoming.outlines[arm].at(drawn));
                     *noises = *drawn;
                 }
                 // In each lane: the likely winner's place, its score, and a bound on all other scores.
                 let Leaders { chunks: likely, mut top, second: mut others, .. } = leaders;
-                let rounds = (end - run.ledger.round).min(WIDTH as u64) as usize;
+                let rounds = (end - run.recorder.round).min(WIDTH as u64) as usize;
                 for (lane, &place) in { *likely }[..rounds].iter().enumerate() {
                     let mut winner = place as usize;
                     if top.simd_gt(others).to_bitmask() & (1 << lane) == 0 {
                         self.unsettled += 1;
-                        match settle(&tapes.outlines, arms, noises, lane, threshold, &mut run.stream) {
+                        match settle(&upcoming.outlines, arms, noises, lane, threshold, &mut run.stream) {
                             Ok(place) => winner = place,
                             Err(scores) => return Some(scores),
                         }
                     }
                     let arm = arms[winner];
-                    let sum = tapes.advance(rule, arm, run);
+                    let sum = upcoming.advance(rule, arm, run);
                     run.pull_to(arm, 1, sum);
-                    let score = tapes.outlines[arm].at(Vector::simd_from(simd, noises[winner]));
+                    let score = upcoming.outlines[arm].at(Vector::simd_from(simd, noises[winner]));
                     let is_likely = likely.simd_eq(winner as u64);
                     (top, others) = (is_likely.select(score, top), is_likely.select(others, others.max(score)));
                 }

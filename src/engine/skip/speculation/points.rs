@@ -1,25 +1,25 @@
-//! All points of one volley: whatever can be drawn before it is known who wins their rounds.
+//! All points of one speculative window: whatever can be drawn before it is known who wins their rounds.
 
 use std::ops::{Deref, DerefMut, Range};
 
 use fearless_simd::prelude::*;
 
-use super::ladder::Ladder;
+use super::strata::Strata;
 use crate::bandit::reward::Reward;
 use crate::law::{Noise, Outline};
 use crate::math::{Lanes, Vector, WIDTH};
 use crate::random::{OneRun, Stream, Vectors};
 
-/// A volley expects this many points at most. It has twice as many with chance below 2^-64.
+/// A speculative window expects this many points at most. It has twice as many with chance below 2^-64.
 pub const MOST_EXPECTED: f64 = 128.0;
 pub const CAPACITY: usize = 256;
 
 /// A number for each point.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Row([f64; CAPACITY]);
+pub struct PerPoint([f64; CAPACITY]);
 
-impl Deref for Row {
+impl Deref for PerPoint {
     type Target = [f64; CAPACITY];
 
     #[inline(always)]
@@ -28,14 +28,14 @@ impl Deref for Row {
     }
 }
 
-impl DerefMut for Row {
+impl DerefMut for PerPoint {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }
 }
 
-impl Row {
+impl PerPoint {
     pub const ZERO: Self = Self([0.0; CAPACITY]);
 
     #[inline(always)]
@@ -53,24 +53,24 @@ pub struct Points {
     pub count: usize,
     /// −1, then each point's time, then a time past the end.
     times: [f64; CAPACITY + 2 * WIDTH],
-    /// The tickets before that of the leader's dips.
-    pub tickets: usize,
-    /// Where a point fell among the tickets, and so its arm and its noise.
-    spots: Row,
+    /// The rate slots before that of the leader's dips.
+    pub slots: usize,
+    /// Where a point fell among the rate slots, and so its arm and its noise.
+    spots: PerPoint,
     pub arms: [u32; CAPACITY],
-    pub noises: Row,
+    pub noises: PerPoint,
     /// The quiet rounds before the point's own, unless another point came first; and their rewards.
-    pub quiet: Row,
-    pub quiet_sums: Row,
+    pub quiet: PerPoint,
+    pub quiet_sums: PerPoint,
     /// For the last point of a round: 1, and the leader's reward and noise there. The first two are 0 for
     /// the others.
-    pub closing: Row,
-    pub rewards: Row,
-    pub leader_noises: Row,
+    pub closing: PerPoint,
+    pub rewards: PerPoint,
+    pub leader_noises: PerPoint,
     /// For the last point of a round: about the score that would win it, and the threshold that the next
     /// starts from. Both are infinite for the others.
-    pub bars: Row,
-    pub resets: Row,
+    pub bars: PerPoint,
+    pub resets: PerPoint,
 }
 
 impl Points {
@@ -78,17 +78,17 @@ impl Points {
         Self {
             count: 0,
             times: [-1.0; CAPACITY + 2 * WIDTH],
-            tickets: 0,
-            spots: Row::ZERO,
+            slots: 0,
+            spots: PerPoint::ZERO,
             arms: [0; CAPACITY],
-            noises: Row::ZERO,
-            quiet: Row::ZERO,
-            quiet_sums: Row::ZERO,
-            closing: Row::ZERO,
-            rewards: Row::ZERO,
-            leader_noises: Row::ZERO,
-            bars: Row::ZERO,
-            resets: Row::ZERO,
+            noises: PerPoint::ZERO,
+            quiet: PerPoint::ZERO,
+            quiet_sums: PerPoint::ZERO,
+            closing: PerPoint::ZERO,
+            rewards: PerPoint::ZERO,
+            leader_noises: PerPoint::ZERO,
+            bars: PerPoint::ZERO,
+            resets: PerPoint::ZERO,
         }
     }
 
@@ -97,7 +97,7 @@ impl Points {
         self.count.min(CAPACITY).div_ceil(WIDTH)
     }
 
-    /// The rounds of the volley before that of a point.
+    /// The rounds of the speculative window before that of a point.
     #[inline(always)]
     pub fn rounds_before(&self, point: usize) -> u64 {
         self.times[point + 1] as i64 as u64
@@ -127,13 +127,13 @@ impl Points {
         self.count = count;
     }
 
-    /// The leader's dips take up `spots` less the tickets.
+    /// The leader's dips take up `spots` less the rate slots.
     #[inline(always)]
     pub fn draw_noises<S: Simd>(
         &mut self,
         simd: S,
         noise: Noise,
-        ladder: &Ladder,
+        strata: &Strata,
         spots: f64,
         stream: &mut Stream,
     ) {
@@ -143,15 +143,15 @@ impl Points {
             self.spots.set(chunk, source.uniform() * spots);
             self.leader_noises.set(chunk, noise.draw_lanes(&mut source));
         }
-        let tickets = &ladder.tickets[..=self.tickets];
+        let slots = &strata.slots[..=self.slots];
         for point in 0..chunks * WIDTH {
-            let ticket = tickets[(self.spots[point] as u32 as usize).min(self.tickets)];
-            (self.arms[point], self.noises[point]) = (ticket.arm, ticket.origin.into());
+            let slot = slots[(self.spots[point] as u32 as usize).min(self.slots)];
+            (self.arms[point], self.noises[point]) = (slot.arm, slot.origin.into());
         }
         // Each step has its own pass, as one long chain would leave most arithmetic units idle.
         for chunk in 0..chunks {
             let slices = self.spots.vector(simd, chunk) - self.noises.vector(simd, chunk);
-            self.noises.set(chunk, Noise::surprise(slices * ladder.unit));
+            self.noises.set(chunk, Noise::surprise(slices * strata.unit));
         }
         for chunk in 0..chunks {
             self.noises.set(chunk, noise.at_surprise(self.noises.vector(simd, chunk)));
@@ -193,7 +193,7 @@ impl Points {
     /// its own, the deepest of those is its noise.
     #[inline(always)]
     pub fn place_dips<S: Simd>(&mut self, simd: S) {
-        let first_dip = self.tickets as f64;
+        let first_dip = self.slots as f64;
         for chunk in 0..self.chunks() {
             let closes = self.closing.vector(simd, chunk).simd_gt(0.0);
             let mut dips =
@@ -231,29 +231,28 @@ impl Points {
         }
     }
 
-    /// Gives the points from `first` on that fell on `tickets`, blank until now, to their new arm.
+    /// Gives the points from `first` on that fell on `slots`, blank until now, to their new arm.
     #[inline(always)]
     pub fn reassign<S: Simd>(
         &mut self,
         simd: S,
         noise: Noise,
-        ladder: &Ladder,
-        tickets: Range<usize>,
+        strata: &Strata,
+        slots: Range<usize>,
         first: usize,
     ) {
-        let ticket = ladder.tickets[tickets.start];
+        let slot = strata.slots[slots.start];
         for chunk in first / WIDTH..self.chunks() {
             let spots = self.spots.vector(simd, chunk);
-            let mut hits = (spots.simd_ge(tickets.start as f64)
-                & spots.simd_lt(tickets.end as f64))
-            .to_bitmask();
+            let mut hits =
+                (spots.simd_ge(slots.start as f64) & spots.simd_lt(slots.end as f64)).to_bitmask();
             while hits != 0 {
                 let point = chunk * WIDTH + hits.trailing_zeros() as usize;
                 hits &= hits - 1;
                 if point >= first {
-                    self.arms[point] = ticket.arm;
-                    self.noises[point] = noise
-                        .at_hazard((self.spots[point] - f64::from(ticket.origin)) * ladder.unit);
+                    self.arms[point] = slot.arm;
+                    self.noises[point] =
+                        noise.at_hazard((self.spots[point] - f64::from(slot.origin)) * strata.unit);
                 }
             }
         }
@@ -269,22 +268,22 @@ mod tests {
     use crate::random::Purpose;
 
     #[test]
-    fn reassigned_points_are_as_if_the_tickets_had_been_dealt_before() {
-        let (mut ladder, stream) = (Ladder::default(), Stream::new(1, 0, Purpose::Play));
-        ladder.clear(3, 0.0, 0.1);
-        assert!(ladder.cover(Noise::Normal, 1, &Outline::unclipped(-2.2, 1.0)));
-        let (dealt, tickets) = (ladder.dealt, ladder.add_blanks(0));
-        let draw = |ladder: &Ladder| {
-            let mut points = Points { count: CAPACITY, tickets, ..Points::new() };
+    fn reassigned_points_are_as_if_the_slots_had_been_dealt_before() {
+        let (mut strata, stream) = (Strata::default(), Stream::new(1, 0, Purpose::Play));
+        strata.clear(3, 0.0, 0.1);
+        assert!(strata.cover(Noise::Normal, 1, &Outline::unclipped(-2.2, 1.0)));
+        let (dealt, slots) = (strata.dealt, strata.add_blanks(0));
+        let draw = |strata: &Strata| {
+            let mut points = Points { count: CAPACITY, slots, ..Points::new() };
             dispatch!(simd_level(), simd => {
-                points.draw_noises(simd, Noise::Normal, ladder, tickets as f64, &mut stream.clone());
+                points.draw_noises(simd, Noise::Normal, strata, slots as f64, &mut stream.clone());
             });
             points
         };
-        let mut early = draw(&ladder);
-        assert!(ladder.cover(Noise::Normal, 1, &Outline::unclipped(-2.1, 1.0)));
-        let (late, before) = (draw(&ladder), early.arms);
-        dispatch!(simd_level(), simd => early.reassign(simd, Noise::Normal, &ladder, dealt..ladder.dealt, 13));
+        let mut early = draw(&strata);
+        assert!(strata.cover(Noise::Normal, 1, &Outline::unclipped(-2.1, 1.0)));
+        let (late, before) = (draw(&strata), early.arms);
+        dispatch!(simd_level(), simd => early.reassign(simd, Noise::Normal, &strata, dealt..strata.dealt, 13));
         assert_ne!(before[13..], late.arms[13..]);
         assert_eq!(before[..13], early.arms[..13]);
         assert_eq!(

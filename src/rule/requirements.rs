@@ -33,9 +33,9 @@ pub enum Centring {
 
 /// What a policy asks of whoever runs its rule.
 #[derive(Clone, Copy, Debug)]
-pub struct Conduct {
+pub struct Requirements {
     /// The rewards an arm needs before the rule can judge it.
-    pub warmup: f64,
+    pub first_pulls: f64,
     pub mixing: Mixing,
     /// The least and the greatest reward that the rule is defined for.
     pub range: (f64, f64),
@@ -48,10 +48,10 @@ pub struct Conduct {
     pub model: Option<Divergence>,
 }
 
-impl Default for Conduct {
+impl Default for Requirements {
     fn default() -> Self {
         Self {
-            warmup: 1.0,
+            first_pulls: 1.0,
             mixing: Mixing::constant(0.0),
             range: (f64::NEG_INFINITY, f64::INFINITY),
             binarise: false,
@@ -62,7 +62,7 @@ impl Default for Conduct {
     }
 }
 
-impl Conduct {
+impl Requirements {
     /// For a rule that takes rewards as sub-Gaussian.
     pub fn of_scale(sigma: f64) -> Self {
         Self::of_family(Divergence::Gaussian { sigma })

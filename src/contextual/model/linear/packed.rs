@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::rotation::Rotation;
-use crate::contextual::panel::Cell;
+use crate::contextual::weight_matrix::Cell;
 use crate::math::{Vector, WIDTH, lane_numbers};
 
 /// Beyond this, skipping the arms that cannot win saves more than the lanes do.
@@ -31,7 +31,7 @@ macro_rules! for_each_column {
 }
 
 #[derive(Clone)]
-pub struct Abreast {
+pub struct Packed {
     /// For each feature k: its entry of D⁻¹, its entry of z, and the k entries of its column of U.
     cells: Vec<Cell>,
 }
@@ -41,7 +41,7 @@ const fn start(k: usize) -> usize {
 }
 
 #[allow(unused_assignments, reason = "the last unrolled column has none to pass on to")]
-impl Abreast {
+impl Packed {
     pub fn new(features: usize, ridge: f64) -> Self {
         let mut cells = vec![Cell::default(); start(features)];
         (0..features).for_each(|k| cells[start(k)] = Cell([1.0 / ridge; WIDTH]));

@@ -11,17 +11,19 @@ pub struct Arm {
     pub pulls: f64,
     /// Their sum.
     pub sum: f64,
-    /// Their squared deviations from their mean, kept where the policy's conduct asks.
+    /// Their squared deviations from their mean, kept where the policy's requirements asks.
     pub scatter: f64,
     /// The importance-weighted total of a rule that keeps one.
-    pub credit: f64,
+    #[serde(rename = "credit")]
+    pub weighted_sum: f64,
 }
 
 impl Arm {
-    /// An arm that joins `others`. It starts level with the best credit, or it would never be tried.
+    /// An arm that joins `others`. It starts level with the best weighted sum, or it would never be tried.
     pub fn joining(others: &[Self]) -> Self {
-        let credit = others.iter().map(|arm| arm.credit).reduce(f64::max).unwrap_or(0.0);
-        Self { credit, ..Self::default() }
+        let weighted_sum =
+            others.iter().map(|arm| arm.weighted_sum).reduce(f64::max).unwrap_or(0.0);
+        Self { weighted_sum, ..Self::default() }
     }
 
     /// The mean reward; NaN before the first.
@@ -55,12 +57,12 @@ impl Arm {
 
 /// Bounds on an arm's statistics throughout a window of rounds.
 #[derive(Clone, Copy, Debug)]
-pub struct Outlook {
+pub struct WindowBounds {
     pub least_mean: f64,
     pub most_pulls: f64,
 }
 
-impl Outlook {
+impl WindowBounds {
     /// The least of (`total` + sum)/(`weight` + pulls), a mean shrunk towards a prior.
     #[inline(always)]
     pub fn least_shrunk_mean(&self, arm: &Arm, total: f64, weight: f64) -> f64 {

@@ -33,7 +33,7 @@ pub struct Taken {
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub arms: usize,
-    /// What [`Centring::AtOrigin`](super::rule::Centring) subtracts.
+    /// What [`Centring::AtOrigin`](super::Centring) subtracts.
     pub origin: f64,
     horizon: Option<f64>,
     sigma: Option<f64>,

@@ -1,8 +1,8 @@
 //! All arms' laws against one threshold: contenders are drawn, and challengers run on a clock.
 //!
 //! A challenger exceeds the threshold in a round when a Poisson process at its hazard has a point
-//! there and its proposal is accepted. Each holds enough equal tickets to cover its hazard, so one
-//! uniform finds the arm of a point, and a pull seldom changes anything but the arm's own slot.
+//! there and its proposal is accepted. Each holds enough equal rate slots to cover its hazard, so one
+//! uniform finds the arm of a point, and a pull seldom changes anything but the arm's own entry.
 
 use std::hint::select_unpredictable;
 
@@ -12,14 +12,14 @@ use crate::random::{Stream, whole_rounds};
 
 /// From this envelope mass up, drawing the score outright is cheaper.
 pub const CONTENDER_MASS: f64 = 0.3;
-const TICKETS_PER_ARM: f64 = 6.0;
+const SLOTS_PER_ARM: f64 = 6.0;
 
 #[derive(Clone, Copy)]
-pub struct Slot<L> {
+pub struct Entrant<L> {
     pub law: L,
     /// Empty for a contender.
     tail: Tail,
-    /// The hazard that the arm's tickets stand for, never less than its own.
+    /// The hazard that the arm's rate slots stand for, never less than its own.
     covered: f64,
     /// The last round in which its clock fired: a second point there counts for nothing.
     fired: u64,
@@ -28,37 +28,37 @@ pub struct Slot<L> {
     pub score: f64,
 }
 
-pub struct Field<L> {
-    pub slots: Vec<Slot<L>>,
+pub struct PoissonClock<L> {
+    pub entrants: Vec<Entrant<L>>,
     pub threshold: f64,
     pub contenders: Vec<usize>,
-    tickets: Vec<u32>,
-    /// The hazard of one ticket, and the mean rounds between points of all.
+    slots: Vec<u32>,
+    /// The hazard of one rate slot, and the mean rounds between points of all.
     unit: f64,
     wait: f64,
-    /// Tickets are only added, so they are dealt afresh when there are this many.
-    most_tickets: usize,
+    /// Rate slots are only added, so they are dealt afresh when there are this many.
+    most_slots: usize,
     /// The points drawn so far, as a measure of work.
     pub points: u64,
 }
 
-impl<L: Law> Field<L> {
+impl<L: Law> PoissonClock<L> {
     pub fn empty() -> Self {
         Self {
-            slots: Vec::new(),
+            entrants: Vec::new(),
             threshold: 0.0,
             contenders: Vec::new(),
-            tickets: Vec::new(),
+            slots: Vec::new(),
             unit: 0.0,
             wait: 0.0,
-            most_tickets: 0,
+            most_slots: 0,
             points: 0,
         }
     }
 
     /// Takes new laws. A threshold must follow.
     pub fn load(&mut self, laws: impl Iterator<Item = L>) {
-        let slot = |law| Slot {
+        let entrant = |law| Entrant {
             law,
             tail: Tail::EMPTY,
             covered: 0.0,
@@ -66,43 +66,43 @@ impl<L: Law> Field<L> {
             contends: false,
             score: 0.0,
         };
-        self.slots.clear();
-        self.slots.extend(laws.map(slot));
+        self.entrants.clear();
+        self.entrants.extend(laws.map(entrant));
     }
 
     pub fn set_threshold(&mut self, threshold: f64) {
         self.threshold = threshold;
         self.contenders.clear();
-        for (index, slot) in self.slots.iter_mut().enumerate() {
-            slot.tail = slot.law.tail(Side::Above, threshold);
-            slot.contends = slot.tail.mass >= CONTENDER_MASS;
-            if slot.contends {
-                slot.tail = Tail::EMPTY;
+        for (index, entrant) in self.entrants.iter_mut().enumerate() {
+            entrant.tail = entrant.law.tail(Side::Above, threshold);
+            entrant.contends = entrant.tail.mass >= CONTENDER_MASS;
+            if entrant.contends {
+                entrant.tail = Tail::EMPTY;
                 self.contenders.push(index);
             }
         }
-        self.deal_tickets();
+        self.deal_slots();
     }
 
     #[inline(never)]
-    fn deal_tickets(&mut self) {
-        let total: f64 = self.slots.iter().map(|slot| slot.tail.hazard).sum();
+    fn deal_slots(&mut self) {
+        let total: f64 = self.entrants.iter().map(|entrant| entrant.tail.hazard).sum();
         // Rates far below one in 10^15 rounds cost nothing to round up.
-        self.unit = total.max(1e-30) / (TICKETS_PER_ARM * self.slots.len() as f64);
-        self.tickets.clear();
-        for (index, slot) in self.slots.iter_mut().enumerate() {
+        self.unit = total.max(1e-30) / (SLOTS_PER_ARM * self.entrants.len() as f64);
+        self.slots.clear();
+        for (index, entrant) in self.entrants.iter_mut().enumerate() {
             let count =
-                (slot.tail.hazard / self.unit) as usize + usize::from(slot.tail.hazard > 0.0);
-            slot.covered = count as f64 * self.unit;
-            self.tickets.resize(self.tickets.len() + count, index as u32);
+                (entrant.tail.hazard / self.unit) as usize + usize::from(entrant.tail.hazard > 0.0);
+            entrant.covered = count as f64 * self.unit;
+            self.slots.resize(self.slots.len() + count, index as u32);
         }
-        self.most_tickets = self.tickets.len() + self.tickets.len() / 4 + 4;
+        self.most_slots = self.slots.len() + self.slots.len() / 4 + 4;
         self.wait = 1.0 / self.rate();
     }
 
     /// The clock's points a round.
     pub fn rate(&self) -> f64 {
-        self.tickets.len() as f64 * self.unit
+        self.slots.len() as f64 * self.unit
     }
 
     /// The rounds in which the clock has about so many points, and at least one.
@@ -116,33 +116,33 @@ impl<L: Law> Field<L> {
     pub fn set(&mut self, index: usize, law: L) {
         let tail = law.tail(Side::Above, self.threshold);
         let contends = tail.mass >= CONTENDER_MASS;
-        let slot = &mut self.slots[index];
-        slot.law = law;
-        if contends != slot.contends {
+        let entrant = &mut self.entrants[index];
+        entrant.law = law;
+        if contends != entrant.contends {
             self.change_sides(index);
         }
         if !contends {
-            self.slots[index].tail = tail;
-            if tail.hazard > self.slots[index].covered {
-                self.add_tickets(index);
+            self.entrants[index].tail = tail;
+            if tail.hazard > self.entrants[index].covered {
+                self.add_slots(index);
             }
         }
     }
 
-    /// Puts on the clock those contenders whose laws were changed in their slots, and no longer contend.
+    /// Puts on the clock those contenders whose laws were changed in place, and no longer contend.
     pub fn review_contenders(&mut self) {
         for place in (0..self.contenders.len()).rev() {
             let index = self.contenders[place];
-            self.set(index, self.slots[index].law);
+            self.set(index, self.entrants[index].law);
         }
     }
 
     #[inline(never)]
     fn change_sides(&mut self, index: usize) {
-        let slot = &mut self.slots[index];
-        slot.contends = !slot.contends;
-        slot.tail = Tail::EMPTY;
-        if slot.contends {
+        let entrant = &mut self.entrants[index];
+        entrant.contends = !entrant.contends;
+        entrant.tail = Tail::EMPTY;
+        if entrant.contends {
             self.contenders.push(index);
         } else {
             self.contenders.retain(|&other| other != index);
@@ -150,14 +150,15 @@ impl<L: Law> Field<L> {
     }
 
     #[inline(never)]
-    fn add_tickets(&mut self, index: usize) {
-        let slot = &mut self.slots[index];
-        let count = (((slot.tail.hazard - slot.covered) / self.unit) as usize).saturating_add(1);
-        if count > self.most_tickets - self.tickets.len() {
-            return self.deal_tickets();
+    fn add_slots(&mut self, index: usize) {
+        let entrant = &mut self.entrants[index];
+        let count =
+            (((entrant.tail.hazard - entrant.covered) / self.unit) as usize).saturating_add(1);
+        if count > self.most_slots - self.slots.len() {
+            return self.deal_slots();
         }
-        slot.covered += count as f64 * self.unit;
-        self.tickets.resize(self.tickets.len() + count, index as u32);
+        entrant.covered += count as f64 * self.unit;
+        self.slots.resize(self.slots.len() + count, index as u32);
         self.wait = 1.0 / self.rate();
     }
 
@@ -165,14 +166,14 @@ impl<L: Law> Field<L> {
     #[inline(always)]
     fn fire(&mut self, round: u64, best: &mut Best, stream: &mut Stream) {
         self.points += 1;
-        let (ticket, share) = stream.below_and_uniform(self.tickets.len());
-        let index = self.tickets[ticket] as usize;
-        let slot = &mut self.slots[index];
-        let counts = (share * slot.covered < slot.tail.hazard) & (slot.fired != round);
-        slot.fired = select_unpredictable(counts, round, slot.fired);
+        let (slot, share) = stream.below_and_uniform(self.slots.len());
+        let index = self.slots[slot] as usize;
+        let entrant = &mut self.entrants[index];
+        let counts = (share * entrant.covered < entrant.tail.hazard) & (entrant.fired != round);
+        entrant.fired = select_unpredictable(counts, round, entrant.fired);
         // Where a proposal is cheap, making it in vain costs less than a mispredicted branch.
         if L::NOISE.is_some() || counts {
-            let score = slot.law.propose(Side::Above, &slot.tail, stream);
+            let score = entrant.law.propose(Side::Above, &entrant.tail, stream);
             let score = select_unpredictable(counts, score.to_bits(), f64::NAN.to_bits());
             best.offer(index, f64::from_bits(score), stream);
         }
@@ -226,17 +227,17 @@ impl<L: Law> Field<L> {
     #[inline(always)]
     pub fn contend(&mut self, best: &mut Best, stream: &mut Stream) {
         for &index in &self.contenders {
-            let slot = &mut self.slots[index];
-            slot.score = slot.law.draw(stream);
-            best.offer(index, slot.score, stream);
+            let entrant = &mut self.entrants[index];
+            entrant.score = entrant.law.draw(stream);
+            best.offer(index, entrant.score, stream);
         }
     }
 
     /// The winner of a round in which no score is above the threshold. Contenders keep theirs.
     pub fn winner_below(&self, stream: &mut Stream) -> usize {
-        winner_below(self.slots.len(), self.threshold, stream, |index, stream| {
-            let slot = &self.slots[index];
-            if slot.contends { slot.score } else { slot.law.draw(stream) }
+        winner_below(self.entrants.len(), self.threshold, stream, |index, stream| {
+            let entrant = &self.entrants[index];
+            if entrant.contends { entrant.score } else { entrant.law.draw(stream) }
         })
     }
 }

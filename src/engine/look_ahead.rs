@@ -1,31 +1,31 @@
 //! An arm's next rewards, and what a rule makes of each, found together with vector instructions.
 //!
-//! Rewards do not depend on when they are drawn. No choice may depend on a tape beyond its arm's place,
+//! Rewards do not depend on when they are drawn. No choice may depend on a look-ahead beyond its arm's place,
 //! so what is left of one can be dropped at any time.
 
 use fearless_simd::prelude::*;
 
 use crate::bandit::reward::Reward;
 use crate::math::{Vector, WIDTH, lane_numbers};
-use crate::policy::rule::Arm;
 use crate::random::Stream;
+use crate::rule::Arm;
 
 pub const LENGTH: usize = 2 * WIDTH;
-/// With more arms, tapes would take much memory and seldom be in the cache.
+/// With more arms, look-aheads would take much memory and seldom be in the cache.
 pub const MOST_ARMS: usize = 10_000;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub struct Tape<T> {
+pub struct LookAhead<T> {
     pub entries: [T; LENGTH],
     pub sums: [f64; LENGTH],
-    /// The arm's pulls before the tape's first reward, and the rewards that it has had since.
+    /// The arm's pulls before the look-ahead's first reward, and the rewards that it has had since.
     first_pulls: f64,
     pub used: usize,
 }
 
-impl<T: Copy> Tape<T> {
-    /// A tape that no arm is on.
+impl<T: Copy> LookAhead<T> {
+    /// A look-ahead that no arm is on.
     pub fn blank(entry: T) -> Self {
         Self { entries: [entry; LENGTH], sums: [0.0; LENGTH], first_pulls: f64::NAN, used: LENGTH }
     }
@@ -34,7 +34,7 @@ impl<T: Copy> Tape<T> {
         self.first_pulls = f64::NAN;
     }
 
-    /// Drops what is left unless the arm is where the tape has it. Returns whether it was.
+    /// Drops what is left unless the arm is where the look-ahead has it. Returns whether it was.
     #[inline(always)]
     pub fn follow(&mut self, arm: &Arm) -> bool {
         let follows = self.first_pulls + self.used as u32 as f64 == arm.pulls;
@@ -45,7 +45,7 @@ impl<T: Copy> Tape<T> {
         follows
     }
 
-    /// Replaces a used tape with what follows it. `entries` gets pulls and sums.
+    /// Replaces a used look-ahead with what follows it. `entries` gets pulls and sums.
     #[inline(always)]
     pub fn record<S: Simd>(
         &mut self,

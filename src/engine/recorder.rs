@@ -7,13 +7,13 @@ use crate::random::NEVER;
 
 /// What workers and the thread that watches them tell each other.
 #[derive(Default)]
-pub struct Pulse {
+pub struct Progress {
     pub stop: AtomicBool,
     /// Progress, in parts of a run.
     parts: AtomicU64,
 }
 
-impl Pulse {
+impl Progress {
     const PARTS_PER_RUN: f64 = (1u64 << 30) as f64;
 
     pub fn runs_done(&self) -> f64 {
@@ -21,7 +21,7 @@ impl Pulse {
     }
 }
 
-pub struct Ledger<'a> {
+pub struct Recorder<'a> {
     pub run: u64,
     /// The rounds played so far.
     pub round: u64,
@@ -32,18 +32,18 @@ pub struct Ledger<'a> {
     checkpoints: &'a [u64],
     regrets: std::slice::IterMut<'a, f64>,
     pulls: &'a mut [i64],
-    pulse: &'a Pulse,
+    progress: &'a Progress,
     parts_reported: u64,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Recorder<'a> {
     /// `checkpoints` rise, and the last is the horizon.
     pub fn new(
         run: u64,
         checkpoints: &'a [u64],
         regrets: &'a mut [f64],
         pulls: &'a mut [i64],
-        pulse: &'a Pulse,
+        progress: &'a Progress,
     ) -> Self {
         Self {
             run,
@@ -54,7 +54,7 @@ impl<'a> Ledger<'a> {
             checkpoints,
             regrets: regrets.iter_mut(),
             pulls,
-            pulse,
+            progress,
             parts_reported: 0,
         }
     }
@@ -126,13 +126,13 @@ impl<'a> Ledger<'a> {
 
     /// Publishes progress, and fails if the run should stop. Call it every few milliseconds.
     pub fn report(&mut self) -> Result<()> {
-        let parts = (self.round as f64 / self.horizon as f64 * Pulse::PARTS_PER_RUN) as u64;
+        let parts = (self.round as f64 / self.horizon as f64 * Progress::PARTS_PER_RUN) as u64;
         // Threads share this counter, so short runs leave it alone until they end.
         if parts - self.parts_reported > 0 && (self.round > 1 << 14 || self.round == self.horizon) {
-            self.pulse.parts.fetch_add(parts - self.parts_reported, Relaxed);
+            self.progress.parts.fetch_add(parts - self.parts_reported, Relaxed);
             self.parts_reported = parts;
         }
-        if self.pulse.stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.progress.stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::rule::{Arm, JointRule, Outlook};
+use super::{Arm, JointRule, WindowBounds};
 use crate::math::{Column, Divergence, Vector, WIDTH, simd_level};
 
 pub trait Layout {
@@ -37,12 +37,12 @@ impl Layout for AcrossRuns {
 }
 
 #[derive(Clone)]
-pub struct Sheet {
+pub struct ArmColumns {
     /// −∞ before an arm's first reward, and in the padding.
     pub means: Column,
     pub pulls: Column,
     /// −∞ in the padding.
-    pub credits: Column,
+    pub weighted_sums: Column,
     pub values: Column,
     /// The vectors whose statistics changed since the values were found.
     pub changed: Range<usize>,
@@ -52,14 +52,14 @@ pub struct Sheet {
     pub order: Vec<usize>,
 }
 
-impl Sheet {
+impl ArmColumns {
     pub fn new(places: usize) -> Self {
         let (absent, zeros) =
             (Column::filled(places, f64::NEG_INFINITY), Column::filled(places, 0.0));
         Self {
             changed: 0..zeros.chunks.len(),
             means: absent.clone(),
-            credits: absent,
+            weighted_sums: absent,
             pulls: zeros.clone(),
             values: zeros.clone(),
             terms: zeros,
@@ -70,7 +70,7 @@ impl Sheet {
 
     /// Makes it as new, without allocating.
     pub fn clear(&mut self) {
-        for column in [&mut self.means, &mut self.credits] {
+        for column in [&mut self.means, &mut self.weighted_sums] {
             column.fill(f64::NEG_INFINITY);
         }
         for column in [&mut self.pulls, &mut self.values, &mut self.terms] {
@@ -83,7 +83,8 @@ impl Sheet {
     #[inline(always)]
     pub fn set(&mut self, index: usize, arm: &Arm) {
         let mean = if arm.pulls > 0.0 { arm.mean() } else { f64::NEG_INFINITY };
-        (self.means[index], self.pulls[index], self.credits[index]) = (mean, arm.pulls, arm.credit);
+        (self.means[index], self.pulls[index], self.weighted_sums[index]) =
+            (mean, arm.pulls, arm.weighted_sum);
         let (chunk, all) = (index / WIDTH, self.values.chunks.len());
         self.changed = if self.changed.is_empty() { chunk..chunk + 1 } else { 0..all };
     }
@@ -103,14 +104,14 @@ impl Sheet {
         &mut self,
         rule: &impl JointRule,
         leader: usize,
-        outlook: &Outlook,
+        bounds: &WindowBounds,
     ) -> Option<&Column> {
         let (mean, pulls) = (self.means[leader], self.pulls[leader]);
-        if self.means.count_from(outlook.least_mean) > 1 {
+        if self.means.count_from(bounds.least_mean) > 1 {
             return None;
         }
         let all = 0..self.values.chunks.len();
-        (self.means[leader], self.pulls[leader]) = (outlook.least_mean, outlook.most_pulls);
+        (self.means[leader], self.pulls[leader]) = (bounds.least_mean, bounds.most_pulls);
         self.changed = all.clone();
         self.evaluate(rule, 0.0);
         (self.means[leader], self.pulls[leader], self.changed) = (mean, pulls, all);

@@ -1,14 +1,14 @@
 //! A policy's rule behind one interface, whichever shape it has.
 
-use super::chances::winning_chances;
 use crate::choose::{Chooser, FastDraws, FastIndices, Joint};
 use crate::error::{Error, Result};
 use crate::law::Law;
-use crate::policy::rule::{Arm, Conduct, Host, IndexRule, JointRule, Pick, ScoreRule};
+use crate::law::chances::winning_chances;
 use crate::random::Stream;
+use crate::rule::{Arm, IndexRule, JointRule, Pick, Requirements, RuleVisitor, ScoreRule};
 
 /// `among` lists arms that have had their first rewards.
-pub trait Mind: Chooser + Send + Sync {
+pub trait BoxedRule: Chooser + Send + Sync {
     /// One key per arm of `among`, drawn so that the largest is the rule's choice.
     fn keys(&mut self, arms: &[Arm], among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64>;
 
@@ -18,43 +18,44 @@ pub trait Mind: Chooser + Send + Sync {
     /// Readies the next two, which read the chances as they are now.
     fn begin_weighing(&mut self, _round: u64) {}
 
-    /// What the played arm's credit gains, before that is divided by the chance it had.
+    /// What the played arm's weighted sum gains, before that is divided by the chance it had.
     fn gain(&self, _index: usize, reward: f64) -> f64 {
         reward
     }
 
-    /// Takes from every arm's credit what so many rewards do.
-    fn take_tolls(&mut self, _arms: &mut [Arm], _rewards: f64) {}
+    /// Takes from every arm's weighted sum what so many rewards do.
+    fn take_baselines(&mut self, _arms: &mut [Arm], _rewards: f64) {}
 }
 
 /// A rule made ready for live use.
 pub struct Built {
-    pub mind: Box<dyn Mind>,
-    pub conduct: Conduct,
+    pub rule: Box<dyn BoxedRule>,
+    pub requirements: Requirements,
     /// Values read other arms, so a choice among some needs the rule built for those alone.
     pub is_joint: bool,
     pub weighs_rewards: bool,
 }
 
-/// Builds the mind for so many arms.
+/// Builds the rule for so many arms.
 pub struct Builder(pub usize);
 
-impl Host for Builder {
+impl RuleVisitor for Builder {
     type Output = Built;
 
-    fn scores<R: ScoreRule>(self, rule: R, conduct: Conduct) -> Result<Built> {
-        let mind = Box::new(Scores(FastDraws::new(rule.clone(), conduct.warmup, self.0), rule));
-        Ok(Built { mind, conduct, is_joint: false, weighs_rewards: false })
+    fn scores<R: ScoreRule>(self, rule: R, requirements: Requirements) -> Result<Built> {
+        let rule =
+            Box::new(Scores(FastDraws::new(rule.clone(), requirements.first_pulls, self.0), rule));
+        Ok(Built { rule, requirements, is_joint: false, weighs_rewards: false })
     }
 
-    fn indices<R: IndexRule>(self, rule: R, conduct: Conduct) -> Result<Built> {
-        let mind = Box::new(Indexed(FastIndices::new(rule.clone(), self.0), rule));
-        Ok(Built { mind, conduct, is_joint: false, weighs_rewards: false })
+    fn indices<R: IndexRule>(self, rule: R, requirements: Requirements) -> Result<Built> {
+        let rule = Box::new(Indexed(FastIndices::new(rule.clone(), self.0), rule));
+        Ok(Built { rule, requirements, is_joint: false, weighs_rewards: false })
     }
 
-    fn joint<R: JointRule>(self, rule: R, conduct: Conduct) -> Result<Built> {
-        let mind = Box::new(Jointly(Joint::new(rule, self.0)));
-        Ok(Built { mind, conduct, is_joint: true, weighs_rewards: R::WEIGHS_REWARDS })
+    fn joint<R: JointRule>(self, rule: R, requirements: Requirements) -> Result<Built> {
+        let rule = Box::new(Jointly(Joint::new(rule, self.0)));
+        Ok(Built { rule, requirements, is_joint: true, weighs_rewards: R::WEIGHS_REWARDS })
     }
 }
 
@@ -70,8 +71,8 @@ fn in_proportion(weights: Vec<f64>) -> Vec<f64> {
 }
 
 macro_rules! choose_with_first_field {
-    ($mind:ident, $rule:ident) => {
-        impl<R: $rule> Chooser for $mind<R> {
+    ($boxed:ident, $rule:ident) => {
+        impl<R: $rule> Chooser for $boxed<R> {
             fn refresh(&mut self, arms: &[Arm], index: usize) {
                 self.0.refresh(arms, index);
             }
@@ -86,7 +87,7 @@ macro_rules! choose_with_first_field {
 struct Scores<R: ScoreRule>(FastDraws<R>, R);
 choose_with_first_field!(Scores, ScoreRule);
 
-impl<R: ScoreRule> Mind for Scores<R> {
+impl<R: ScoreRule> BoxedRule for Scores<R> {
     fn keys(&mut self, arms: &[Arm], among: &[usize], _: u64, stream: &mut Stream) -> Vec<f64> {
         among.iter().map(|&index| self.1.law(index, &arms[index]).draw(stream)).collect()
     }
@@ -103,12 +104,12 @@ choose_with_first_field!(Indexed, IndexRule);
 
 impl<R: IndexRule> Indexed<R> {
     fn indices(&self, arms: &[Arm], among: &[usize], round: u64) -> Vec<f64> {
-        let level = self.1.level_at(round);
-        among.iter().map(|&index| self.1.index_of(&arms[index], level)).collect()
+        let time_term = self.1.time_term_at(round);
+        among.iter().map(|&index| self.1.index_of(&arms[index], time_term)).collect()
     }
 }
 
-impl<R: IndexRule> Mind for Indexed<R> {
+impl<R: IndexRule> BoxedRule for Indexed<R> {
     fn keys(&mut self, arms: &[Arm], among: &[usize], round: u64, _: &mut Stream) -> Vec<f64> {
         self.indices(arms, among, round)
     }
@@ -144,9 +145,9 @@ impl<R: JointRule> Chooser for Jointly<R> {
     }
 }
 
-impl<R: JointRule> Mind for Jointly<R> {
+impl<R: JointRule> BoxedRule for Jointly<R> {
     fn begin_weighing(&mut self, round: u64) {
-        if self.0.has_tolls() {
+        if self.0.has_baselines() {
             self.0.forget();
             self.0.values(round);
         }
@@ -156,8 +157,8 @@ impl<R: JointRule> Mind for Jointly<R> {
         self.0.gain(index, reward)
     }
 
-    fn take_tolls(&mut self, arms: &mut [Arm], rewards: f64) {
-        self.0.take_tolls(arms, rewards);
+    fn take_baselines(&mut self, arms: &mut [Arm], rewards: f64) {
+        self.0.take_baselines(arms, rewards);
     }
 
     fn keys(&mut self, _: &[Arm], among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64> {

@@ -19,13 +19,13 @@ impl Cell {
 }
 
 #[derive(Clone, Debug)]
-pub struct Panel {
+pub struct WeightMatrix {
     features: usize,
     /// For each group of eight vectors, one cell a feature.
     cells: Vec<Cell>,
 }
 
-impl Panel {
+impl WeightMatrix {
     pub fn new<'a>(features: usize, vectors: impl ExactSizeIterator<Item = &'a [f64]>) -> Self {
         let mut cells = vec![Cell::default(); vectors.len().div_ceil(WIDTH) * features];
         for (place, vector) in vectors.enumerate() {
