@@ -12,12 +12,12 @@ _Write = Callable[[bytes], object] | None
 _Among = Iterable[Hashable] | None
 
 __all__ = [
+    "MODES",
     "Agent",
     "Bandit",
     "ContextualAgent",
     "ContextualBandit",
     "ContextualPolicy",
-    "Foreign",
     "Guard",
     "Policy",
     "Simulation",
@@ -33,6 +33,7 @@ __all__ = [
 ]
 
 __version__: str
+MODES: list[str]
 
 def available_cores() -> int: ...
 def check_fits(bytes: float, what: str) -> None: ...
@@ -67,9 +68,6 @@ class Policy:
     def __new__(cls, json: str) -> Self: ...
 
 @final
-class Foreign: ...
-
-@final
 class Guard:
     def __new__(cls) -> Self: ...
     @property
@@ -78,9 +76,10 @@ class Guard:
     def bandit(
         self, sample: int, means: list[float], sigma: float | None, range: tuple[float, ...]
     ) -> Bandit: ...
-    def scores(self, law: int, sample: int, tail: int, reads_variance: bool) -> Foreign: ...
-    def rule(self, choose: int) -> Foreign: ...
-    def object(self, select: int, update: int) -> Foreign: ...
+    def scores(self, law: int, sample: int, tail: int, reads_variance: bool) -> Policy: ...
+    def rule(self, choose: int) -> Policy: ...
+    def object(self, select: int, update: int) -> Policy: ...
+    def model(self, policy: ContextualPolicy, start: _Start) -> ContextualPolicy: ...
 
 @final
 class Simulation:
@@ -97,19 +96,21 @@ class Simulation:
         runs: int,
         threads: int | None,
         start: list[tuple[float, float]] | None = None,
+        counts_modes: bool = False,
+        most_pulls: int | None = None,
     ) -> Self: ...
     def rounds(self) -> _Integers: ...
-    def resolve(self, bandit: Bandit, policy: Policy) -> tuple[float | None, str | None]: ...
+    def resolve(
+        self, bandit: Bandit | ContextualBandit, policy: Policy | ContextualPolicy
+    ) -> tuple[float | None, str | None]: ...
     def run(
         self,
-        bandit: Bandit,
-        policy: Policy | Foreign,
+        bandit: Bandit | ContextualBandit,
+        policy: Policy | ContextualPolicy,
         guard: Guard,
         progress: Callable[[float], object] | None,
-    ) -> tuple[_Floats, _Integers]: ...
-    def trace(
-        self, bandit: Bandit, policy: Policy | Foreign
-    ) -> tuple[_Integers, list[_Floats]]: ...
+    ) -> dict[str, NDArray[Any]]: ...
+    def trace(self, bandit: Bandit, policy: Policy) -> tuple[_Integers, list[_Floats]]: ...
 
 @disjoint_base
 class Agent:
@@ -169,18 +170,10 @@ class ContextualBandit:
     def features(self) -> int: ...
     @property
     def shared(self) -> bool: ...
-    def check(self, policy: ContextualPolicy, start: _Start, simulation: Simulation) -> None: ...
-    def run(
-        self,
-        policy: ContextualPolicy,
-        start: _Start,
-        simulation: Simulation,
-        progress: Callable[[float], object] | None,
-    ) -> tuple[_Floats, _Integers]: ...
 
 def replay(
+    guard: Guard,
     policy: ContextualPolicy,
-    start: _Start,
     size: _Shape,
     contexts: _Rows,
     arms: _Places,

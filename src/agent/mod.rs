@@ -1,7 +1,6 @@
 //! A policy that decides live, on the same rules as the simulator.
 
 mod book;
-mod boxed;
 mod learn;
 mod report;
 mod roster;
@@ -17,15 +16,16 @@ pub(crate) use saved::listed;
 
 use crate::bandit::check_arm_count;
 use crate::choose::Opening;
+use crate::choose::boxed::{Builder, Built};
 use crate::error::{Error, Result, require};
 use crate::math::{Divergence, origin_near};
-use crate::policy::{Definition, Policy};
+use crate::policy::Policy;
 use crate::random::{Purpose, Stream};
+use crate::rule::Definition;
 use crate::rule::setting::Setting;
 use crate::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
 use book::Book;
-use boxed::{Builder, Built};
 use roster::Roster;
 
 pub(crate) const BYTES_PER_ARM: f64 = 300.0;
@@ -98,10 +98,9 @@ impl State {
         match &self.policy {
             Policy::BetaTs(policy) if policy.prior.len() > 1 => {
                 let prior = places.map(|place| policy.prior[self.roster.number(place)]).collect();
-                Policy::BetaTs(crate::policy::BetaTs { prior, ..*policy })
-                    .build(&setting, Builder(count))
+                crate::policy::BetaTs { prior, ..*policy }.build(&setting, Builder(count))
             }
-            policy => policy.build(&setting, Builder(count)),
+            policy => policy.checked(|policy| policy.boxed(&setting, Builder(count))),
         }
     }
 
@@ -151,7 +150,9 @@ impl Agent {
     }
 
     fn of_state(state: State) -> Result<Self> {
-        let built = state.policy.build(&state.setting(state.arms.len()), Builder(0))?;
+        let built = state
+            .policy
+            .checked(|policy| policy.boxed(&state.setting(state.arms.len()), Builder(0)))?;
         let agent = Self { state, built, stale: true, opening: Opening::UNOWED, origin: None };
         agent.state.missing.map_or(Ok(()), |missing| agent.check_reward("missing", missing))?;
         Ok(agent)

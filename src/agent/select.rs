@@ -4,7 +4,7 @@
 //! While it waits for those rewards it gets an even share, and the rule divides the rest.
 
 use super::Agent;
-use super::boxed::Built;
+use crate::choose::boxed::Built;
 use crate::choose::{Best, Opening};
 use crate::error::{Result, require};
 use crate::interrupt::{STEPS_PER_CHECK, poll};

@@ -1,5 +1,6 @@
 //! Playing one round: a rule with the caches that make its choice quick.
 
+pub mod boxed;
 mod ceilings;
 mod joint;
 mod literal;

@@ -10,7 +10,7 @@
 //! let shape = Shape { arms: 2, features: 2, shared: false };
 //! let bandit = Bandit::linear(shape, &[1.0, 0.0, 0.0, 1.0], 0.5, None)?;
 //! let policy = Policy::thompson(Prior::linear(0.5));
-//! let outcome = bandit.simulate(&policy, &Simulation { runs: 10, ..Simulation::new(2000) })?;
+//! let outcome = Simulation { runs: 10, ..Simulation::new(2000) }.run(&bandit, &policy)?;
 //! // Uniformly random play would lose about 1,100.
 //! assert!(outcome.final_regret().all(|regret| regret < 100.0));
 //! # Ok::<(), motslab::Error>(())

@@ -6,11 +6,12 @@ use super::model::{Observation, paced};
 use super::policy::Policy;
 use super::rows::OwnedRows;
 use crate::engine::feedback::{Feedback, Queue};
-use crate::engine::recorder::{Recorder, rounds_per_report};
+use crate::engine::recorder::Recorder;
 use crate::error::{Error, Result, require};
 use crate::memory::check_fits;
 use crate::random::{Purpose, Stream};
-use crate::{Engine, Outcome, Simulation};
+use crate::simulation::Job;
+use crate::{Engine, Environment, Outcome, Simulation};
 
 /// A reward on its way to the policy.
 struct Late {
@@ -64,29 +65,38 @@ impl Run<'_, '_> {
     }
 }
 
+/// A round's regret is its best expected reward less the played arm's.
+impl Environment for Bandit {
+    type Policy = Policy;
+
+    fn play(&self, policy: &Policy, job: Job) -> Result<Outcome> {
+        let (simulation, (setup, bytes)) = (job.simulation, self.fit(policy, job.simulation)?);
+        job.fill(setup.shape.arms, |batch| {
+            batch.play(bytes, &|mut recorders| {
+                while !recorders.is_empty() {
+                    let pair = recorders.split_off(recorders.len().saturating_sub(2));
+                    self.play_together(&setup, simulation, pair)?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
 impl Bandit {
-    /// Plays every run. A round's regret is its best expected reward less the played arm's.
+    /// The same as [`Simulation::run`].
     pub fn simulate(&self, policy: &Policy, simulation: &Simulation) -> Result<Outcome> {
-        self.simulate_watched(policy, simulation, &mut |_| true)
+        simulation.run(self, policy)
     }
 
-    /// Like [`Self::simulate`], with the watcher of [`Simulation::run_watched`].
+    /// The same as [`Simulation::run_watched`].
     pub fn simulate_watched(
         &self,
         policy: &Policy,
         simulation: &Simulation,
         watcher: &mut dyn FnMut(f64) -> bool,
     ) -> Result<Outcome> {
-        let (setup, bytes) = self.fit(policy, simulation)?;
-        simulation.fill(setup.shape.arms, watcher, |batch| {
-            batch.play(bytes, &|mut recorders| {
-                while !recorders.is_empty() {
-                    let pair = recorders.split_off(recorders.len().saturating_sub(2));
-                    self.play(&setup, simulation, pair)?;
-                }
-                Ok(())
-            })
-        })
+        simulation.run_watched(self, policy, watcher)
     }
 
     /// Checks that the policy can play, and returns its setup and the memory of one run.
@@ -114,7 +124,12 @@ impl Bandit {
 
     /// Each step of a round waits for the one before, so two runs take each step together. More
     /// would push each other out of the cache.
-    fn play(&self, setup: &Setup, simulation: &Simulation, recorders: Vec<Recorder>) -> Result<()> {
+    fn play_together(
+        &self,
+        setup: &Setup,
+        simulation: &Simulation,
+        recorders: Vec<Recorder>,
+    ) -> Result<()> {
         let (seed, feedback) = (simulation.seed, simulation.feedback());
         let mut runs = Vec::with_capacity(recorders.len());
         for recorder in recorders {
@@ -128,10 +143,9 @@ impl Bandit {
             });
         }
         let entries = self.entries_per_row();
-        let stretch =
-            rounds_per_report(setup.steps(entries).saturating_add(entries * setup.shape.arms));
-        while let left @ 1.. = runs[0].recorder.rounds_left() {
-            for _ in 0..left.min(stretch) {
+        let work = setup.steps(entries).saturating_add(entries * setup.shape.arms);
+        while let Some(first) = runs.first() {
+            for _ in 0..first.recorder.rounds_to_report(work) {
                 runs.iter_mut().for_each(|run| run.world.next_round());
                 for run in &mut runs {
                     run.choice = run.learner.choose(run.world.context(), &mut run.stream)?;
@@ -139,6 +153,7 @@ impl Bandit {
                 runs.iter_mut().try_for_each(|run| run.finish_round(feedback))?;
             }
             runs.iter_mut().try_for_each(|run| run.recorder.report())?;
+            runs.retain(|run| run.recorder.rounds_left() > 0);
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Skipping for rules that read all arms, given a bound on the chance that the leader loses a round.
 
-use super::Engine;
 use super::run::Run;
 use super::schedule::Skipper;
+use super::{Mode, Strategy};
 use crate::choose::{Chooser, Joint, in_proportion};
 use crate::random::{NEVER, rounds_before};
 use crate::rule::JointRule;
@@ -11,7 +11,7 @@ const SHORTEST_WINDOW: u64 = 4;
 
 pub struct JointSkip<R> {
     chooser: Joint<R>,
-    engine: Engine,
+    strategy: Strategy,
     /// The length of the next window.
     stride: u64,
     /// The rounds to step if no window holds. It doubles with each failure in a row.
@@ -19,8 +19,8 @@ pub struct JointSkip<R> {
 }
 
 impl<R: JointRule> JointSkip<R> {
-    pub fn new(rule: R, arms: usize, engine: Engine) -> Self {
-        Self { chooser: Joint::new(rule, arms), engine, stride: SHORTEST_WINDOW, patience: 1 }
+    pub fn new(rule: R, arms: usize, strategy: Strategy) -> Self {
+        Self { chooser: Joint::new(rule, arms), strategy, stride: SHORTEST_WINDOW, patience: 1 }
     }
 
     /// Plays a round in which a clock of chance `bound` fired: thins it to the true chance of a loss.
@@ -48,9 +48,9 @@ impl<R: JointRule> Skipper for JointSkip<R> {
 
     fn skip(&mut self, run: &mut Run) -> u64 {
         let leader = self.chooser.last;
-        let (most_escape, most_patience) = match self.engine {
-            Engine::Vector => return NEVER,
-            Engine::Forced { .. } => (0.95, 1),
+        let (most_escape, most_patience) = match self.strategy {
+            Strategy::Vector => return NEVER,
+            Strategy::Forced { .. } => (0.95, 1),
             _ => (0.25, 64),
         };
         let open = run.open_rounds(leader);
@@ -68,6 +68,7 @@ impl<R: JointRule> Skipper for JointSkip<R> {
             return self.patience;
         }
         self.patience = 1;
+        run.recorder.enter(Mode::Jump);
         let quiet = rounds_before(escape, &mut run.stream).min(window.rounds);
         if quiet > 0 {
             run.pull(leader, quiet, |arms, index| self.chooser.refresh(arms, index));

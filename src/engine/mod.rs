@@ -5,6 +5,8 @@ mod index_skip;
 mod joint_skip;
 mod lanes;
 mod look_ahead;
+mod mode;
+mod outcome;
 pub mod recorder;
 mod rounds;
 mod run;
@@ -12,6 +14,9 @@ mod schedule;
 mod skip;
 pub mod threads;
 pub mod trace;
+
+pub use mode::{Mode, Strategy};
+pub use outcome::Outcome;
 
 use crate::bandit::reward::Reward;
 use crate::bandit::{Bandit, Kind};
@@ -26,45 +31,6 @@ use recorder::Recorder;
 use skip::ScoreSkip;
 use threads::Batch;
 
-/// How runs are played. Every engine gives the same distribution, from different random numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Engine {
-    /// The fastest exact method.
-    #[default]
-    Auto,
-    /// The algorithm as printed: every arm's score in every round.
-    Plain,
-    /// For tests: several runs in the lanes of a vector, throughout.
-    #[doc(hidden)]
-    Lanes,
-    /// For tests: the planner's choices from the first round, without the lanes.
-    #[doc(hidden)]
-    Planned,
-    /// For tests: only the vector loop.
-    #[doc(hidden)]
-    Vector,
-    /// For tests: skip from the first round, however little it pays, with the threshold `depth`
-    /// deviations under the leader.
-    #[doc(hidden)]
-    Forced { depth: f64, pace: Pace },
-}
-
-/// How the leader moves on between contested rounds.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pace {
-    Step,
-    Jump,
-    Volley,
-}
-
-impl Engine {
-    /// Whether modes are chosen by what they cost.
-    fn plans(self) -> bool {
-        matches!(self, Self::Auto | Self::Planned | Self::Lanes)
-    }
-}
-
 /// What all runs of one policy have in common.
 #[derive(Clone, Copy)]
 pub struct RunConfig<'a> {
@@ -73,9 +39,11 @@ pub struct RunConfig<'a> {
     pub origin: f64,
     pub seed: u128,
     pub feedback: Feedback,
-    pub engine: Engine,
+    pub strategy: Strategy,
     /// The statistics that runs start from; none if empty.
     pub start: &'a [Arm],
+    /// A rule can end a run after any round, so every round must be played.
+    pub may_stop: bool,
 }
 
 /// A run that is ready to be played on.
@@ -116,7 +84,7 @@ impl RunConfig<'_> {
         mut recorder: Recorder<'a>,
         requirements: &Requirements,
     ) -> RunState<'a> {
-        recorder.round = self.first_round();
+        recorder.start_after(self.first_round());
         RunState { arms: self.arms(recorder.run, requirements), recorder }
     }
 
@@ -125,7 +93,8 @@ impl RunConfig<'_> {
     fn can_defer(&self, requirements: &Requirements) -> bool {
         let singly =
             requirements.variance || matches!(self.bandit.rewards(0), [Reward::Sampled { .. }, ..]);
-        self.engine != Engine::Plain
+        self.strategy != Strategy::Plain
+            && !self.may_stop
             && matches!(self.bandit.kind, Kind::Stationary(_))
             && !(singly && self.feedback.batch > 1_000_000)
     }
@@ -149,7 +118,7 @@ impl Player<'_, '_> {
         finish: Finish,
     ) -> Result<()> {
         let Self { config, batch } = self;
-        let left = batch.checkpoints[batch.checkpoints.len() - 1] - config.first_round();
+        let left = batch.outcome.rounds[batch.outcome.rounds.len() - 1] - config.first_round();
         match (rule, lanes::rounds::<R>(&config, left)) {
             (Some(rule), rounds @ 1..) => batch.play_lanes(&|recorders| {
                 lanes::play(&config, requirements, &rule, recorders, rounds, finish)
@@ -201,11 +170,13 @@ impl RuleVisitor for Player<'_, '_> {
         self.play(&requirements, Scored::new(rule.clone(), arms), &|states| {
             if config.can_defer(&requirements) {
                 schedule::play(&config, &requirements, states, || {
-                    ScoreSkip::new(rule.clone(), first_pulls, arms, config.engine)
+                    ScoreSkip::new(rule.clone(), first_pulls, arms, config.strategy)
                 })
             } else {
-                rounds::play(&config, &requirements, states, || match config.engine {
-                    Engine::Plain => FastDraws::Scalar(Draws::new(rule.clone(), first_pulls, arms)),
+                rounds::play(&config, &requirements, states, || match config.strategy {
+                    Strategy::Plain => {
+                        FastDraws::Scalar(Draws::new(rule.clone(), first_pulls, arms))
+                    }
                     _ => FastDraws::new(rule.clone(), first_pulls, arms),
                 })
             }
@@ -218,9 +189,9 @@ impl RuleVisitor for Player<'_, '_> {
         self.play(&requirements, Some(Indexed(rule.clone())), &|states| {
             if config.can_defer(&requirements) {
                 schedule::play(&config, &requirements, states, || {
-                    IndexSkip::new(rule.clone(), arms, config.engine)
+                    IndexSkip::new(rule.clone(), arms, config.strategy)
                 })
-            } else if config.engine == Engine::Plain {
+            } else if config.strategy == Strategy::Plain {
                 rounds::play(&config, &requirements, states, || Indices::new(rule.clone(), arms))
             } else {
                 rounds::play(&config, &requirements, states, || {
@@ -236,9 +207,11 @@ impl RuleVisitor for Player<'_, '_> {
         self.play(&requirements, Some(Jointly(rule.clone())), &|states| {
             if !R::WEIGHS_REWARDS && config.can_defer(&requirements) {
                 schedule::play(&config, &requirements, states, || {
-                    JointSkip::new(rule.clone(), arms, config.engine)
+                    JointSkip::new(rule.clone(), arms, config.strategy)
                 })
-            } else if let Some(mixing) = rule.mixing().filter(|_| config.engine != Engine::Plain) {
+            } else if let Some(mixing) =
+                rule.mixing().filter(|_| config.strategy != Strategy::Plain)
+            {
                 rounds::play(&config, &requirements, states, || {
                     SumTree::new(rule.clone(), mixing, arms)
                 })

@@ -1,9 +1,18 @@
-//! One run's record: its round, its regret at the checkpoints and its pulls.
+//! One run's record: its round, its regret at the checkpoints, its pulls and its other outputs.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use super::{Mode, Outcome};
 use crate::error::{Error, Result};
 use crate::random::NEVER;
+
+/// The output that holds the rounds a run played, where a rule can end it before its horizon.
+pub const STOPPED: &str = "stopped";
+/// The output that holds the rounds played in each [`Mode`].
+pub const MODES: &str = "modes";
+
+/// Whether a run ends now, given its pulls so far.
+pub type StopRule = dyn Fn(&[i64]) -> bool + Send + Sync;
 
 /// What workers and the thread that watches them tell each other.
 #[derive(Default)]
@@ -25,6 +34,7 @@ pub struct Recorder<'a> {
     pub run: u64,
     /// The rounds played so far.
     pub round: u64,
+    /// The last round, which is brought forward if the run is stopped.
     pub horizon: u64,
     regret: f64,
     pub next_checkpoint: u64,
@@ -32,21 +42,31 @@ pub struct Recorder<'a> {
     checkpoints: &'a [u64],
     regrets: std::slice::IterMut<'a, f64>,
     pulls: &'a mut [i64],
+    others: Vec<(&'static str, &'a mut [i64])>,
+    stop: Option<&'a StopRule>,
+    /// The mode in use, and the rounds played before it.
+    mode: (Mode, u64),
     progress: &'a Progress,
     parts_reported: u64,
 }
 
 impl<'a> Recorder<'a> {
-    /// `checkpoints` rise, and the last is the horizon.
-    pub fn new(
-        run: u64,
-        checkpoints: &'a [u64],
-        regrets: &'a mut [f64],
-        pulls: &'a mut [i64],
+    /// One for each run of `outcome`, whose checkpoints rise to the horizon.
+    pub fn for_each_run(
+        outcome: &'a mut Outcome,
+        first_run: u64,
+        stop: Option<&'a StopRule>,
         progress: &'a Progress,
-    ) -> Self {
-        Self {
-            run,
+    ) -> impl ExactSizeIterator<Item = Self> {
+        let (runs, Outcome { rounds, regret, pulls, others }) = (outcome.runs(), outcome);
+        let rows = |values: &'a mut Vec<i64>| {
+            let length = values.len() / runs;
+            values.chunks_mut(length)
+        };
+        let mut others: Vec<_> = others.iter_mut().map(|(&name, all)| (name, rows(all))).collect();
+        let (checkpoints, rows) = (&**rounds, regret.chunks_mut(rounds.len()).zip(rows(pulls)));
+        rows.enumerate().map(move |(offset, (regrets, pulls))| Self {
+            run: first_run + offset as u64,
             round: 0,
             horizon: checkpoints[checkpoints.len() - 1],
             regret: 0.0,
@@ -54,9 +74,48 @@ impl<'a> Recorder<'a> {
             checkpoints,
             regrets: regrets.iter_mut(),
             pulls,
+            others: others
+                .iter_mut()
+                .flat_map(|(name, rows)| Some((*name, rows.next()?)))
+                .collect(),
+            stop,
+            mode: (Mode::Rounds, 0),
             progress,
             parts_reported: 0,
+        })
+    }
+
+    /// This run's row of an output, if that was asked for.
+    #[inline]
+    pub fn output(&mut self, name: &str) -> Option<&mut [i64]> {
+        self.others.iter_mut().find(|other| other.0 == name).map(|other| &mut *other.1)
+    }
+
+    /// Takes the rounds that a run starts from as played, in no mode.
+    pub fn start_after(&mut self, round: u64) {
+        (self.round, self.mode.1) = (round, round);
+    }
+
+    /// Counts the coming rounds as played in `mode`.
+    #[inline(always)]
+    pub fn enter(&mut self, mode: Mode) {
+        if !self.others.is_empty() {
+            self.count_mode(mode);
         }
+    }
+
+    #[cold]
+    fn count_mode(&mut self, next: Mode) {
+        let (round, (mode, since)) =
+            (self.round, std::mem::replace(&mut self.mode, (next, self.round)));
+        if let Some(counts) = self.output(MODES) {
+            counts[mode as usize] += (round - since) as i64;
+        }
+    }
+
+    /// The rounds to play before the next report, when a round costs about `work` steps.
+    pub fn rounds_to_report(&self, work: usize) -> u64 {
+        if self.stop.is_some() { 1 } else { rounds_per_report(work).min(self.rounds_left()) }
     }
 
     #[inline(always)]
@@ -124,8 +183,16 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Publishes progress, and fails if the run should stop. Call it every few milliseconds.
+    /// Asks the stop rule, publishes progress, and fails if the simulation is interrupted. Call it
+    /// every few milliseconds, and after a run's last round.
     pub fn report(&mut self) -> Result<()> {
+        self.enter(self.mode.0);
+        if self.stop.is_some_and(|stops| self.round == self.horizon || stops(self.pulls)) {
+            self.pass_checkpoints(self.horizon, 0.0);
+            self.horizon = self.round;
+            let round = self.round as i64;
+            self.output(STOPPED).into_iter().for_each(|row| row.fill(round));
+        }
         let parts = (self.round as f64 / self.horizon as f64 * Progress::PARTS_PER_RUN) as u64;
         // Threads share this counter, so short runs leave it alone until they end.
         if parts - self.parts_reported > 0 && (self.round > 1 << 14 || self.round == self.horizon) {

@@ -1,7 +1,7 @@
 //! Runs played one round at a time, on any bandit. With a literal chooser this is the plain engine.
 
 use super::feedback::Queue;
-use super::recorder::{Recorder, rounds_per_report};
+use super::recorder::Recorder;
 use super::run::Stationary;
 use super::{RunConfig, RunState};
 use crate::bandit::Kind;
@@ -168,8 +168,8 @@ pub fn play<C: Chooser>(
     let start = |state| Rounds::new(config, requirements, state, new_chooser());
     let mut runs: Vec<_> = states.into_iter().map(start).collect();
     let mut played = vec![Played::default(); runs.len()];
-    while runs.first().is_some_and(|run| run.recorder.rounds_left() > 0) {
-        for _ in 0..runs[0].recorder.rounds_left().min(rounds_per_report(config.bandit.arms())) {
+    while let Some(first) = runs.first() {
+        for _ in 0..first.recorder.rounds_to_report(config.bandit.arms()) {
             // All choose before any is fed, so that their short chains of arithmetic overlap.
             for (run, played) in runs.iter_mut().zip(&mut played) {
                 *played = run.play();
@@ -179,6 +179,7 @@ pub fn play<C: Chooser>(
             }
         }
         runs.iter_mut().try_for_each(|run| run.recorder.report())?;
+        runs.retain(|run| run.recorder.rounds_left() > 0);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@
 
 use super::recorder::rounds_per_report;
 use super::run::Run;
-use super::{RunConfig, RunState};
+use super::{Mode, RunConfig, RunState};
 use crate::choose::{Chooser, Opening};
 use crate::error::Result;
 use crate::rule::Requirements;
@@ -85,6 +85,7 @@ impl<'a, S: Skipper> Member<'a, S> {
             self.steps_owed = self.skipper.skip(&mut self.run).min(self.run.recorder.rounds_left());
             self.run.recorder.report()?;
         }
+        self.run.recorder.enter(Mode::Vector);
         Ok(())
     }
 

@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use super::recorder::{Progress, Recorder};
+use super::Outcome;
+use super::recorder::{Progress, Recorder, StopRule};
 use crate::error::{Error, Result};
 use crate::math::WIDTH;
 use crate::memory::check_fits;
@@ -30,19 +31,18 @@ pub type Play<'a> = &'a (dyn Fn(Vec<Recorder>) -> Result<()> + Sync);
 /// Consecutive runs, with the places for their results.
 pub struct Batch<'a> {
     pub first_run: u64,
-    pub checkpoints: &'a [u64],
-    pub arms: usize,
     pub threads: usize,
-    pub regret: &'a mut [f64],
-    pub pulls: &'a mut [i64],
+    pub outcome: &'a mut Outcome,
+    pub stop: Option<&'a StopRule>,
     pub watcher: Watcher<'a>,
-    pub surround: Surround,
+    pub surround: Option<Surround>,
 }
 
 impl Batch<'_> {
     /// Hands every run's recorder to `play`, in groups. A run needs `extra_bytes` beyond its arms.
     pub fn play(self, extra_bytes: f64, play: Play) -> Result<()> {
-        let bytes = extra_bytes + BYTES_PER_ARM * self.arms as f64;
+        let arms = self.outcome.pulls.len() / self.outcome.runs();
+        let bytes = extra_bytes + BYTES_PER_ARM * arms as f64;
         self.play_groups(1, if bytes > GROUP_BYTES { 1 } else { GROUP }, bytes, play)
     }
 
@@ -52,22 +52,12 @@ impl Batch<'_> {
     }
 
     fn play_groups(self, unit: usize, largest_group: usize, bytes: f64, play: Play) -> Result<()> {
-        let runs = self.pulls.len() / self.arms;
+        let runs = self.outcome.runs();
         let threads = self.threads.min(runs);
         check_fits(bytes * (threads * largest_group) as f64, "the runs in progress")?;
 
         let progress = Progress::default();
-        let rows =
-            self.regret.chunks_mut(self.checkpoints.len()).zip(self.pulls.chunks_mut(self.arms));
-        let recorders = rows.enumerate().map(|(offset, (regret, pulls))| {
-            Recorder::new(
-                self.first_run + offset as u64,
-                self.checkpoints,
-                regret,
-                pulls,
-                &progress,
-            )
-        });
+        let recorders = Recorder::for_each_run(self.outcome, self.first_run, self.stop, &progress);
         let queue = Mutex::new(recorders);
         let work = || loop {
             let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
@@ -83,7 +73,7 @@ impl Batch<'_> {
         };
         let surrounded = || {
             let mut outcome = Ok(());
-            (self.surround)(&mut || outcome = work());
+            self.surround.unwrap_or(|work| work())(&mut || outcome = work());
             outcome
         };
         watch(threads, &surrounded, &progress, self.watcher)

@@ -1,8 +1,8 @@
 //! Every score of one short run of the plain engine.
 
-use super::RunConfig;
 use super::recorder::{Progress, Recorder};
 use super::rounds::Rounds;
+use super::{Outcome, RunConfig};
 use crate::choose::{Draws, Explained, Indices, Joint};
 use crate::error::Result;
 use crate::rule::{Centring, IndexRule, JointRule, Requirements, RuleVisitor, ScoreRule};
@@ -38,9 +38,10 @@ impl Tracer<'_> {
         let requirements = Requirements { centring: Centring::AtOrigin, ..requirements };
         let score_origin = if scores_shift { self.config.origin } else { 0.0 };
         let arms = self.config.bandit.arms();
-        let (checkpoints, mut regret, mut pulls) = ([self.horizon], [0.0], vec![0; arms]);
+        let mut outcome = Outcome::new(1, vec![self.horizon], arms, &[])?;
         let progress = Progress::default();
-        let recorder = Recorder::new(0, &checkpoints, &mut regret, &mut pulls, &progress);
+        let mut recorders = Recorder::for_each_run(&mut outcome, 0, None, &progress);
+        let recorder = recorders.next().expect("there is one run");
         let mut run = Rounds::new(
             &self.config,
             &requirements,

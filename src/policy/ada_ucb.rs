@@ -3,12 +3,11 @@ use std::f64::consts::E;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::math::{Lanes, ln};
 use crate::rule::columns::{ArmColumns, Layout};
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
+use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
 
 /// AdaUCB (Lattimore 2018): the index m + σ√((2/n)·L(T/H)), with H = Σⱼ min(n, √(n·nⱼ)) and
 /// L(x) = ln((x + e)·√ln(x + e)).
@@ -24,7 +23,7 @@ impl Definition for AdaUcb {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let rule = Rule { sigma, horizon: setting.horizon()? };
         visitor.joint(rule, Requirements::of_scale(sigma))

@@ -2,12 +2,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::{Result, chance, require};
 use crate::law::{Beta, Clipped, MOST_TERMS};
 use crate::math::Lanes;
 use crate::rule::setting::Setting;
-use crate::rule::{Arm, Mixing, Requirements, RuleVisitor, ScoreRule, WindowBounds};
+use crate::rule::{Arm, Definition, Mixing, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// Thompson sampling with the score Beta(a + successes, b + failures). A reward inside (0, 1)
 /// counts as a success with that chance.
@@ -46,7 +45,7 @@ impl Definition for BetaTs {
         chance("mix", self.mix)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let (pairs, arms) = (self.prior.len(), setting.arms);
         let allowed = format!("1, or {arms} for {arms} arms");
         require(pairs == 1 || pairs == arms, "the number of pairs in prior", &allowed, pairs)?;

@@ -1,12 +1,11 @@
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::math::{Lanes, ln};
 use crate::rule::columns::{ArmColumns, Layout};
 use crate::rule::setting::Setting;
-use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
+use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor};
 
 /// The UCB of Chapelle and Li's (2011) delay experiment, as we read it: the index
 /// m + √(m·ln t/n) + ln t/n, with t the item's age.
@@ -18,11 +17,7 @@ use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
 pub struct ChapelleLiUcb {}
 
 impl Definition for ChapelleLiUcb {
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn build<H: RuleVisitor>(&self, _: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, _: &Setting, visitor: V) -> Result<V::Output> {
         visitor
             .joint(self.clone(), Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
     }

@@ -1,10 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::{Result, chance, positive};
 use crate::math::Lanes;
 use crate::rule::setting::Setting;
-use crate::rule::{IndexRule, Mixing, Requirements, RuleVisitor};
+use crate::rule::{Definition, IndexRule, Mixing, Requirements, RuleVisitor};
 
 /// The arm with the best mean, or with chance ε a uniformly random one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,7 +27,7 @@ impl Definition for EpsilonGreedy {
         self.decay.map_or(Ok(()), |decay| positive("decay", decay))
     }
 
-    fn build<H: RuleVisitor>(&self, _: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, _: &Setting, visitor: V) -> Result<V::Output> {
         let mixing = Mixing { chance: self.epsilon, decay: self.decay.unwrap_or(f64::INFINITY) };
         visitor.indices(Greedy, Requirements { mixing, ..Requirements::default() })
     }

@@ -1,12 +1,11 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use super::beta_ts::weakest_shapes;
 use crate::error::{Result, chance};
 use crate::law::{Beta, MOST_TERMS, Normal, Posterior, Sometimes, padded};
 use crate::math::{Divergence, Lanes};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{Arm, Requirements, RuleVisitor, ScoreRule, WindowBounds};
+use crate::rule::{Arm, Definition, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// ε-exploring Thompson sampling (Jin et al. 2023): each arm, independently, scores a posterior
 /// draw with chance ε and its mean otherwise.
@@ -27,7 +26,7 @@ impl Definition for EpsilonTs {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let family = setting.divergence(self.family, self.sigma)?;
         let requirements = Requirements {
             first_pulls: Posterior::least_pulls(family),

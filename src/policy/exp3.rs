@@ -3,12 +3,11 @@ use std::f64::consts::E;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::{Result, require};
 use crate::math::{Lanes, Vector, exp, ln, rounded};
 use crate::rule::columns::{ArmColumns, Layout};
 use crate::rule::setting::Setting;
-use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
+use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor};
 
 /// Exp3 (Auer et al. 2002): arm i with chance (1 − γ)·wᵢ/Σw + γ/K, where wᵢ = exp(γGᵢ/K) and Gᵢ
 /// sums its rewards, each divided by the chance it had.
@@ -25,7 +24,7 @@ impl Definition for Exp3 {
         require(holds, "gamma", "above 0 and at most 1", self.gamma.unwrap_or_default())
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let arms = setting.arms as f64;
         let gamma = match self.gamma {
             Some(gamma) => gamma,

@@ -1,11 +1,10 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::law::{KlTails, MOST_TERMS, Sometimes, padded};
 use crate::math::{Divergence, Lanes};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{Arm, Requirements, RuleVisitor, ScoreRule, WindowBounds};
+use crate::rule::{Arm, Definition, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// ExpTS (Jin et al. 2022): on a fair side of m, the score x with max(n − 1, 0.01)·kl(m, x) = E,
 /// for E standard exponential.
@@ -25,7 +24,7 @@ impl Definition for ExpTs {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
         let chance = if self.plus { 1.0 / setting.arms as f64 } else { 1.0 };
         visitor.scores(Rule { divergence, chance }, Requirements::of_family(divergence))

@@ -1,11 +1,12 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::{Result, chance, finite, positive};
 use crate::law::{Clipped, MOST_TERMS, Normal, padded};
 use crate::math::{Lanes, over_root};
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{Arm, Centring, Mixing, Requirements, RuleVisitor, ScoreRule, WindowBounds};
+use crate::rule::{
+    Arm, Centring, Definition, Mixing, Requirements, RuleVisitor, ScoreRule, WindowBounds,
+};
 
 /// Thompson sampling with the score N(m, σ²/n), or the posterior under a normal prior.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +41,7 @@ impl Definition for GaussianTs {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let mut requirements =
             Requirements { mixing: Mixing::constant(self.mix), ..Requirements::of_scale(sigma) };

@@ -1,12 +1,11 @@
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::math::{Divergence, ln};
 use crate::rule::columns::{ArmColumns, Layout};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
+use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
 
 /// IMED (Honda and Takemura 2015): the arm with the smallest n·kl(m, m*) + ln n.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,7 +22,7 @@ impl Definition for Imed {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
         visitor.joint(Rule(divergence), Requirements::of_family(divergence))
     }

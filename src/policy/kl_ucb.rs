@@ -1,10 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::math::{Divergence, Lanes, ln, log_plus};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{IndexRule, Requirements, RuleVisitor};
+use crate::rule::{Definition, IndexRule, Requirements, RuleVisitor};
 
 /// KL-UCB (Garivier and Cappé 2011): the index is the largest q with n·kl(m, q) ≤ ln t.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,7 +22,7 @@ impl Definition for KlUcb {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
         let even_share = if self.plus_plus { Some(setting.even_share()?) } else { None };
         visitor.indices(Rule { divergence, even_share }, Requirements::of_family(divergence))

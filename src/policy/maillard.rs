@@ -1,12 +1,11 @@
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::math::{Divergence, exp};
 use crate::rule::columns::{ArmColumns, Layout};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
+use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
 
 /// Maillard sampling (Bian and Jun 2022): an arm with chance proportional to exp(−n·kl(m, m*)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,7 +22,7 @@ impl Definition for Maillard {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let divergence = setting.divergence(self.family, self.sigma)?;
         visitor.joint(Rule(divergence), Requirements::of_family(divergence))
     }

@@ -3,6 +3,7 @@
 mod ada_ucb;
 mod beta_ts;
 mod chapelle_li_ucb;
+mod custom;
 mod epsilon_greedy;
 mod epsilon_ts;
 mod exp3;
@@ -38,21 +39,12 @@ pub use tsallis_inf::TsallisInf;
 pub use ucb::Ucb;
 
 use crate::error::{Error, Result};
-use crate::rule::RuleVisitor;
-use crate::rule::setting::Setting;
-
-/// What each policy's file provides.
-pub(crate) trait Definition {
-    /// Checks the constants by themselves.
-    fn check(&self) -> Result<()>;
-
-    /// Hands the rule for this setting to `visitor`.
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output>;
-}
+pub use custom::Custom;
+pub(crate) use custom::Playable;
 
 macro_rules! register {
     ($($name:literal => $policy:ident,)*) => {
-        /// Any built-in policy. Make one with `.into()`.
+        /// Any policy. Make a built-in one with `.into()`, and your own with [`Policy::custom`].
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(tag = "name")]
         #[non_exhaustive]
@@ -62,6 +54,8 @@ macro_rules! register {
                 #[serde(rename = $name)]
                 $policy($policy),
             )*
+            /// A policy from another crate.
+            Custom(Custom),
         }
 
         $(impl From<$policy> for Policy {
@@ -75,24 +69,21 @@ macro_rules! register {
             pub fn name(&self) -> &'static str {
                 match self {
                     $(Self::$policy(_) => $name,)*
+                    Self::Custom(custom) => custom.name,
                 }
             }
-        }
 
-        impl Definition for Policy {
-            fn check(&self) -> Result<()> {
-                match self {
-                    $(Self::$policy(policy) => policy.check(),)*
-                }
-                .map_err(|error| error.of_policy(self.name()))
+            /// Every built-in policy, with its default constants.
+            #[cfg(test)]
+            pub(crate) fn built_in() -> Vec<Self> {
+                vec![$($policy::default().into(),)*]
             }
 
-            fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
-                self.check()?;
+            fn playable(&self) -> Result<&dyn Playable> {
                 match self {
-                    $(Self::$policy(policy) => policy.build(setting, visitor),)*
+                    $(Self::$policy(policy) => Ok(policy),)*
+                    Self::Custom(custom) => custom.playable(),
                 }
-                .map_err(|error| error.of_policy(self.name()))
             }
         }
     };
@@ -117,11 +108,13 @@ register! {
     "ChapelleLiUCB" => ChapelleLiUcb,
 }
 
-impl Error {
-    fn of_policy(self, name: &str) -> Self {
-        match self {
-            Self::Invalid(message) => Self::Invalid(format!("{name}: {message}")),
+impl Policy {
+    /// Checks the constants and calls `then`. An error names the policy.
+    pub(crate) fn checked<T>(&self, then: impl FnOnce(&dyn Playable) -> Result<T>) -> Result<T> {
+        let playable = self.playable()?;
+        playable.check().and_then(|()| then(playable)).map_err(|error| match error {
+            Error::Invalid(message) => Error::Invalid(format!("{}: {message}", self.name())),
             other => other,
-        }
+        })
     }
 }

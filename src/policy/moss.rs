@@ -1,10 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::{Result, positive};
 use crate::math::{Lanes, log_plus};
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{IndexRule, Requirements, RuleVisitor};
+use crate::rule::{Definition, IndexRule, Requirements, RuleVisitor};
 
 /// MOSS (Audibert and Bubeck 2009): the index m + σ√((α/n)·log⁺(T/(Kn))).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +29,7 @@ impl Definition for Moss {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let even_share = if self.anytime { None } else { Some(setting.even_share()?) };
         let rule = Rule { width: sigma * self.alpha.sqrt(), even_share, arms: setting.arms as f64 };

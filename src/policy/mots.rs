@@ -1,12 +1,11 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use super::moss::bonus;
 use crate::error::{Result, positive, require};
 use crate::law::{Clipped, Law, MOST_TERMS, Normal, padded};
 use crate::math::{Lanes, over_root};
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{Arm, Requirements, RuleVisitor, ScoreRule, WindowBounds};
+use crate::rule::{Arm, Definition, Requirements, RuleVisitor, ScoreRule, WindowBounds};
 
 /// Minimax optimal Thompson sampling (Jin et al. 2021): the score min(N(m, σ²/(ρn)), τ), where τ
 /// is the index of [`Moss`](super::Moss).
@@ -34,7 +33,7 @@ impl Definition for Mots {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let rule = UnderCap {
             noisy: |mean, deviation| Normal { mean, deviation },

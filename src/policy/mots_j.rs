@@ -1,11 +1,10 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use super::mots::UnderCap;
 use crate::error::{Result, positive};
 use crate::law::Rayleigh;
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{Requirements, RuleVisitor};
+use crate::rule::{Definition, Requirements, RuleVisitor};
 
 /// MOTS-J (Jin et al. 2021): the cap of [`Mots`](super::Mots) on m ± σ√(2E/n), with E standard
 /// exponential and a fair sign.
@@ -30,7 +29,7 @@ impl Definition for MotsJ {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
         let rule = UnderCap {
             noisy: |centre, scale| Rayleigh { centre, scale },

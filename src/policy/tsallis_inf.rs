@@ -1,12 +1,11 @@
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::Result;
 use crate::math::{Lanes, Vector};
 use crate::rule::columns::{ArmColumns, Layout};
 use crate::rule::setting::Setting;
-use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
+use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor};
 
 /// Tsallis-INF (Zimmert and Seldin 2021): arm i with chance 4/(η(Lᵢ − x))², where η = 4/√t, Lᵢ is
 /// its reduced-variance loss, and x makes the chances sum to one.
@@ -15,11 +14,7 @@ use crate::rule::{JointRule, Pick, Requirements, RuleVisitor};
 pub struct TsallisInf {}
 
 impl Definition for TsallisInf {
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn build<H: RuleVisitor>(&self, _: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, _: &Setting, visitor: V) -> Result<V::Output> {
         visitor
             .joint(self.clone(), Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
     }

@@ -1,10 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::Definition;
 use crate::error::{Result, positive};
 use crate::math::{Lanes, ln};
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{IndexRule, Requirements, RuleVisitor};
+use crate::rule::{Definition, IndexRule, Requirements, RuleVisitor};
 
 /// The upper confidence bound m + σ√(α·ln t/n). UCB1 on [0, 1] is α = 8.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,7 +27,7 @@ impl Definition for Ucb {
         check_sigma(self.sigma)
     }
 
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
         visitor.indices(Rule { width: sigma * self.alpha.sqrt() }, Requirements::of_scale(sigma))
     }

@@ -73,13 +73,14 @@ fn json_members(text: &str) -> PyResult<BTreeMap<String, &str>> {
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("MODES", crate::engine::Mode::NAMES)?;
     contextual::register(module)?;
     lock::watch_forks(module.py())?;
     module.add_function(wrap_pyfunction!(saving::replace_unchanged, module)?)?;
     module.add_function(wrap_pyfunction!(saving::stamp, module)?)?;
     module.add_class::<agent::PyAgent>()?;
     module.add_class::<bandit::PyBandit>()?;
-    module.add_class::<foreign::PyForeign>()?;
+    module.add_class::<policy::PyContextualPolicy>()?;
     module.add_class::<foreign::PyGuard>()?;
     module.add_function(wrap_pyfunction!(foreign::stream_functions, module)?)?;
     module.add_class::<policy::PyPolicy>()?;

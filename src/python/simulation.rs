@@ -1,17 +1,21 @@
-use numpy::{IntoPyArray, PyArray1};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use super::bandit::PyBandit;
-use super::foreign::{Foreign, PyForeign, PyGuard};
-use super::policy::PyPolicy;
-use crate::engine::Pace;
-use crate::engine::threads::Watcher;
-use crate::{Checkpoints, Engine, Outcome, Simulation};
+use super::contextual::PyContextualBandit;
+use super::foreign::PyGuard;
+use super::policy::{PyContextualPolicy, PyPolicy};
+use crate::engine::{Mode, Strategy};
+use crate::rule::Arm;
+use crate::simulation::{Hooks, Job};
+use crate::{Checkpoints, Engine, Environment, Outcome, Simulation};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
-/// Regret and pulls, each flat.
-pub type Arrays<'py> = (Array<'py, f64>, Array<'py, i64>);
 
 #[derive(FromPyObject)]
 enum CountOrRounds {
@@ -19,58 +23,55 @@ enum CountOrRounds {
     Rounds(Vec<u64>),
 }
 
-#[derive(FromPyObject)]
-enum AnyPolicy {
-    BuiltIn(Py<PyPolicy>),
-    Foreign(Py<PyForeign>),
-}
-
 /// Beyond the two public names, tests can force a mode, as "lanes" or "jump:DEPTH".
-fn parse_engine(name: &str) -> PyResult<Engine> {
+fn parse_strategy(name: &str) -> PyResult<Strategy> {
+    let forced = |depth, mode| Ok(Strategy::Forced { depth, mode });
     match (name, name.split_once(':').map(|(mode, depth)| (mode, depth.parse()))) {
-        ("auto", _) => Ok(Engine::Auto),
-        ("plain", _) => Ok(Engine::Plain),
-        ("lanes", _) => Ok(Engine::Lanes),
-        ("planned", _) => Ok(Engine::Planned),
-        ("vector", _) => Ok(Engine::Vector),
-        (_, Some(("step", Ok(depth)))) => Ok(Engine::Forced { depth, pace: Pace::Step }),
-        (_, Some(("jump", Ok(depth)))) => Ok(Engine::Forced { depth, pace: Pace::Jump }),
-        (_, Some(("volley", Ok(depth)))) => Ok(Engine::Forced { depth, pace: Pace::Volley }),
+        ("auto", _) => Ok(Strategy::Auto),
+        ("plain", _) => Ok(Strategy::Plain),
+        ("lanes", _) => Ok(Strategy::Lanes),
+        ("planned", _) => Ok(Strategy::Planned),
+        ("vector", _) => Ok(Strategy::Vector),
+        (_, Some(("step", Ok(depth)))) => forced(depth, Mode::Step),
+        (_, Some(("jump", Ok(depth)))) => forced(depth, Mode::Jump),
+        (_, Some(("speculation" | "volley", Ok(depth)))) => forced(depth, Mode::Speculation),
         _ => Err(PyValueError::new_err(format!("unknown engine {name:?}"))),
     }
 }
 
-/// Runs `play` without the GIL. Between times it answers Ctrl-C and calls `progress(runs_done)`.
-pub fn run_detached<'py>(
-    py: Python<'py>,
-    progress: Option<Py<PyAny>>,
-    play: impl FnOnce(Watcher) -> crate::Result<Outcome> + Send,
-) -> PyResult<Arrays<'py>> {
-    let mut raised = None;
-    let outcome = py.detach(|| {
-        play(&mut |runs_done| {
-            raised = Python::attach(|py| {
-                py.check_signals()?;
-                progress.as_ref().map(|progress| progress.call1(py, (runs_done,))).transpose()
-            })
-            .err();
-            raised.is_none()
-        })
-    });
-    if let Some(error) = raised {
-        return Err(error);
-    }
-    let Outcome { regret, pulls, .. } = outcome?;
-    Ok((regret.into_pyarray(py), pulls.into_pyarray(py)))
-}
-
 #[pyclass(frozen, name = "Simulation", module = "motslab._core")]
-pub struct PySimulation(pub Simulation);
+pub struct PySimulation(Simulation, Hooks);
+
+impl PySimulation {
+    fn play<B: Environment<Policy: Sync> + Sync>(
+        &self,
+        bandit: &B,
+        policy: &B::Policy,
+        guard: &Bound<PyGuard>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Outcome> {
+        let (py, guard) = (guard.py(), &guard.get().0);
+        let (mut simulation, mut hooks) = (self.0.clone(), self.1.clone());
+        // More threads would only fight over the GIL. The one keeps its Python thread state
+        // throughout, as making one for each callback would cost ten times the call.
+        if guard.interpreted.load(Relaxed) {
+            simulation.threads = Some(1);
+            hooks.surround = Some(|work| Python::attach(|py| py.detach(work)));
+        }
+        let (simulation, hooks) = (&simulation, &hooks);
+        guard.watch(py, progress, |watcher| bandit.play(policy, Job { simulation, hooks, watcher }))
+    }
+}
 
 #[pymethods]
 impl PySimulation {
+    /// The last three are for tests: each arm's pulls and reward sum at the start, whether to count
+    /// the rounds of each of `MODES`, and the pulls of one arm that end a run.
     #[new]
-    #[pyo3(signature = (*, horizon, seed, checkpoints, batch, delay, engine, first_run, runs, threads, start=None))]
+    #[pyo3(signature = (
+        *, horizon, seed, checkpoints, batch, delay, engine, first_run, runs, threads,
+        start=None, counts_modes=false, most_pulls=None,
+    ))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by keyword")]
     fn new(
         horizon: u64,
@@ -83,25 +84,31 @@ impl PySimulation {
         runs: u64,
         threads: Option<usize>,
         start: Option<Vec<(f64, f64)>>,
+        counts_modes: bool,
+        most_pulls: Option<i64>,
     ) -> PyResult<Self> {
         let checkpoints = match checkpoints {
             CountOrRounds::Count(count) => Checkpoints::Count(count),
             CountOrRounds::Rounds(rounds) => Checkpoints::Rounds(rounds),
         };
-        let (engine, start) = (parse_engine(engine)?, start.unwrap_or_default());
-        Ok(Self(Simulation {
-            horizon,
-            runs,
-            first_run,
-            seed,
-            checkpoints,
-            batch,
-            delay,
-            engine,
-            threads,
-            start,
-            ..Simulation::new(horizon)
-        }))
+        let strategy = Some(parse_strategy(engine)?);
+        let engine = if strategy == Some(Strategy::Plain) { Engine::Plain } else { Engine::Auto };
+        let start = start.iter().flatten().map(|&(pulls, sum)| Arm::of(pulls, sum)).collect();
+        let stop = most_pulls.map(|most| Arc::new(move |pulls: &[i64]| pulls.contains(&most)) as _);
+        Ok(Self(
+            Simulation {
+                horizon,
+                runs,
+                first_run,
+                seed,
+                checkpoints,
+                batch,
+                delay,
+                engine,
+                threads,
+            },
+            Hooks { strategy, start, stop, counts_modes, surround: None },
+        ))
     }
 
     /// Checks the settings, and returns the checkpoints.
@@ -109,32 +116,44 @@ impl PySimulation {
         Ok(PyArray1::from_iter(py, self.0.rounds()?.into_iter().map(|round| round as i64)))
     }
 
-    /// The sigma and the family that the policy takes from the bandit.
+    /// Fails unless the policy can play. Returns the sigma and the family that it takes from the bandit.
     fn resolve(
         &self,
-        bandit: &PyBandit,
-        policy: &PyPolicy,
+        bandit: &Bound<PyAny>,
+        policy: &Bound<PyAny>,
     ) -> PyResult<(Option<f64>, Option<String>)> {
-        let taken = self.0.fit(&bandit.0, &policy.0)?;
+        if let Ok(bandit) = bandit.cast::<PyContextualBandit>() {
+            bandit.get().0.fit(&policy.cast::<PyContextualPolicy>()?.get().0, &self.0)?;
+            return Ok((None, None));
+        }
+        let (bandit, policy) = (bandit.cast::<PyBandit>()?.get(), policy.cast::<PyPolicy>()?.get());
+        let taken = self.0.resolve(&bandit.0, &policy.0)?;
         Ok((taken.sigma, taken.family.map(|family| format!("{family:?}").to_lowercase())))
     }
 
+    /// The outputs by name, each with a row for every run.
     fn run<'py>(
         &self,
-        py: Python<'py>,
-        bandit: &PyBandit,
-        policy: AnyPolicy,
-        guard: &PyGuard,
+        bandit: &Bound<PyAny>,
+        policy: &Bound<PyAny>,
+        guard: &Bound<'py, PyGuard>,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<Arrays<'py>> {
-        let adapted = guard.adapted(&self.0);
-        let simulation = adapted.as_ref().unwrap_or(&self.0);
-        run_detached(py, progress, |watcher| {
-            guard.watch(watcher, |watcher| match &policy {
-                AnyPolicy::BuiltIn(policy) => simulation.play(&bandit.0, &policy.get().0, watcher),
-                AnyPolicy::Foreign(policy) => policy.get().0.play(simulation, &bandit.0, watcher),
-            })
-        })
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let outcome = if let Ok(bandit) = bandit.cast::<PyContextualBandit>() {
+            let policy = policy.cast::<PyContextualPolicy>()?.get();
+            self.play(&bandit.get().0, &policy.0, guard, progress)?
+        } else {
+            let policy = policy.cast::<PyPolicy>()?.get();
+            self.play(&bandit.cast::<PyBandit>()?.get().0, &policy.0, guard, progress)?
+        };
+        let (py, runs, outputs) = (guard.py(), outcome.runs(), PyDict::new(guard.py()));
+        let shape = [runs, outcome.rounds.len()];
+        outputs.set_item("regret", outcome.regret.into_pyarray(py).reshape(shape)?)?;
+        for (name, values) in [("pulls", outcome.pulls)].into_iter().chain(outcome.others) {
+            let shape = [runs, values.len() / runs];
+            outputs.set_item(name, values.into_pyarray(py).reshape(shape)?)?;
+        }
+        Ok(outputs)
     }
 
     /// Arms, rewards, scores and caps, each flat.
@@ -142,15 +161,9 @@ impl PySimulation {
         &self,
         py: Python<'py>,
         bandit: &PyBandit,
-        policy: AnyPolicy,
+        policy: &PyPolicy,
     ) -> PyResult<(Array<'py, i64>, [Array<'py, f64>; 3])> {
-        let trace = py.detach(|| match &policy {
-            AnyPolicy::BuiltIn(policy) => self.0.follow(&bandit.0, &policy.get().0),
-            AnyPolicy::Foreign(policy) => match &policy.get().0 {
-                Foreign::Scores(scores) => self.0.follow(&bandit.0, scores),
-                _ => Err(crate::Error::Invalid("this policy has no scores to trace".into())),
-            },
-        })?;
+        let trace = py.detach(|| self.0.trace(&bandit.0, &policy.0))?;
         let numbers = [trace.rewards, trace.scores, trace.caps];
         Ok((trace.arms.into_pyarray(py), numbers.map(|values| values.into_pyarray(py))))
     }

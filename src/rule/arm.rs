@@ -19,6 +19,10 @@ pub struct Arm {
 }
 
 impl Arm {
+    pub fn of(pulls: f64, sum: f64) -> Self {
+        Self { pulls, sum, ..Self::default() }
+    }
+
     /// An arm that joins `others`. It starts level with the best weighted sum, or it would never be tried.
     pub fn joining(others: &[Self]) -> Self {
         let weighted_sum =

@@ -13,6 +13,7 @@ use crate::math::Lanes;
 pub use arm::{Arm, WindowBounds};
 use columns::{ArmColumns, Layout};
 pub use requirements::{Centring, Mixing, Requirements};
+pub use setting::Setting;
 
 /// Each arm draws an independent score from a law of its own statistics; the largest wins.
 pub trait ScoreRule: Clone + Send + Sync + 'static {
@@ -146,6 +147,17 @@ pub trait JointRule: Clone + Send + Sync + 'static {
     fn escape(&self, _sheet: &mut ArmColumns, _leader: usize, _outlook: &WindowBounds) -> f64 {
         1.0
     }
+}
+
+/// A policy: its constants, and the rule that they give in a setting.
+pub trait Definition: Send + Sync {
+    /// Checks the constants by themselves.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Hands the rule for this setting to `visitor`.
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output>;
 }
 
 /// Receives a policy's rule with its concrete type, so that loops are compiled for it.

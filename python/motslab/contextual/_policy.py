@@ -14,7 +14,7 @@ from motslab.contextual._custom import Custom, Running, as_model
 from motslab.contextual.agent import ContextualAgent
 from motslab.contextual.bandits import _ContextualBandit
 from motslab.contextual.models import Model
-from motslab.policies.base import Policy, Progress, _named
+from motslab.policies.base import Policy, Progress
 
 
 class ContextualPolicy(Policy):
@@ -70,8 +70,8 @@ class ContextualPolicy(Policy):
         """The constants that come from the bandit."""
         return {}
 
-    def _arguments(self, bandit: Any) -> tuple[Any, Any]:
-        return self._native, self._starter(bandit.arms, bandit.features, bandit.shared)
+    def _supplied(self, guard: _core.Guard, bandit: Any) -> _core.ContextualPolicy:
+        return guard.model(self._native, self._starter(bandit.arms, bandit.features, bandit.shared))
 
     def _resolved(self, bandit: Bandit, simulation: _core.Simulation) -> Self:
         if not isinstance(bandit, _ContextualBandit):
@@ -80,14 +80,14 @@ class ContextualPolicy(Policy):
                 f" got {type(bandit).__name__}"
             )
         resolved = dataclasses.replace(self, **self._taken(bandit))
-        bandit._native.check(*resolved._arguments(bandit), simulation)
+        simulation.resolve(bandit._native, resolved._supplied(_core.Guard(), bandit))
         return resolved
 
     def _run(
         self, bandit: Bandit, simulation: _core.Simulation, progress: Progress | None
     ) -> _checks.Outputs:
-        regret, pulls = bandit._native.run(*self._arguments(bandit), simulation, progress)
-        return _named(regret, pulls.reshape(-1, bandit.arms))
+        guard = _core.Guard()
+        return simulation.run(bandit._native, self._supplied(guard, bandit), guard, progress)
 
 
 class OverModel(ContextualPolicy):

@@ -89,8 +89,8 @@ def replay(
         rows = _contexts(policy, contexts, data)
         is_shared = len(rows.shape) == 3 if shared is None else _checks.flag("shared", shared)
         size = (count, rows.shape[-1], is_shared)
-        starter = policy._starter(*size)
-        kept: Any = _core.replay(policy._native, starter, size, rows, places, rewards, seed)
+        native = (guard := _core.Guard()).model(policy._native, policy._starter(*size))
+        kept: Any = _core.replay(guard, native, size, rows, places, rewards, seed)
     else:
         kept = _replay_arms(policy, count, places, rewards, seed)
     if len(kept) < 2:

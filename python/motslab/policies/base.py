@@ -129,8 +129,7 @@ class Policy:
         """Plays the simulation's runs."""
         with Calls() as calls:
             playable = bandit._playable(self, calls), self._playable(calls)
-            regret, pulls = simulation.run(*playable, calls.guard, progress)
-        return _named(regret, pulls.reshape(-1, bandit.arms))
+            return simulation.run(*playable, calls.guard, progress)
 
     def _playable(self, calls: Calls) -> Any:
         """The policy as Rust plays it, with any calls into users' code going through `calls`."""
@@ -139,10 +138,6 @@ class Policy:
     def _user_code(self) -> object:
         """The functions and objects that decide what the policy does, beyond its constants."""
         return None
-
-
-def _named(regret: _checks.Floats, pulls: _checks.Integers) -> _checks.Outputs:
-    return {"regret": regret.reshape(len(pulls), -1), "pulls": pulls}
 
 
 class RecordedPolicy(Policy):

@@ -2,10 +2,10 @@
 
 mod merge;
 
-use super::Engine;
 use super::look_ahead::LookAhead;
 use super::run::Run;
 use super::schedule::Skipper;
+use super::{Mode, Strategy};
 use crate::choose::{Ceilings, Chooser, FastIndices};
 use crate::random::NEVER;
 use crate::rule::{Arm, IndexRule};
@@ -23,7 +23,7 @@ pub struct IndexSkip<R> {
     ceilings: Ceilings<R>,
     /// Each arm's next indices, if they read no time term.
     look_aheads: Vec<LookAhead<f64>>,
-    engine: Engine,
+    strategy: Strategy,
     /// Whether `ceilings` has seen every reward.
     in_step: bool,
     work: f64,
@@ -31,13 +31,13 @@ pub struct IndexSkip<R> {
 }
 
 impl<R: IndexRule> IndexSkip<R> {
-    pub fn new(rule: R, arms: usize, engine: Engine) -> Self {
+    pub fn new(rule: R, arms: usize, strategy: Strategy) -> Self {
         let (stepper, ceilings) = (FastIndices::new(rule.clone(), arms), Ceilings::new(rule, arms));
         Self {
             stepper,
             ceilings,
             look_aheads: Vec::new(),
-            engine,
+            strategy,
             in_step: false,
             work: 0.0,
             pass_cost: 0.08 * arms.min(150 + arms / 64) as f64,
@@ -137,6 +137,7 @@ impl<R: IndexRule> IndexSkip<R> {
             let (pulls, time_term) =
                 (window.bounds.most_pulls, rule.time_term_at(run.next_round()));
             if rule.exceeds(mean, pulls, time_term, rival) {
+                run.recorder.enter(Mode::Jump);
                 let played = if walks && rival > f64::NEG_INFINITY {
                     run.pull_while_above(
                         leader,
@@ -147,6 +148,7 @@ impl<R: IndexRule> IndexSkip<R> {
                     self.pull(run, leader, rounds);
                     rounds
                 };
+                run.recorder.enter(Mode::Step);
                 self.work += if walks { 10.0 * STEP_COST } else { 0.0 };
                 stride =
                     if played == rounds { (2 * stride).min(NEVER) } else { STEPS.max(rounds / 4) };
@@ -210,9 +212,9 @@ impl<R: IndexRule> Skipper for IndexSkip<R> {
         let start = run.recorder.round;
         let merges = self.merges(run);
         let step_cost =
-            self.stepper.cost(run.arms.len()).filter(|_| self.engine.plans() && !merges);
+            self.stepper.cost(run.arms.len()).filter(|_| self.strategy.plans() && !merges);
         let step_cost = step_cost.unwrap_or(f64::INFINITY);
-        if self.engine == Engine::Vector {
+        if self.strategy == Strategy::Vector {
             return NEVER;
         } else if !self.in_step && start < 1000 && step_cost < 2.0 * STEP_COST {
             return 1000 - start;
@@ -222,6 +224,7 @@ impl<R: IndexRule> Skipper for IndexSkip<R> {
         }
         let budget = 200.0 * (SEARCH_COST + self.pass_cost);
         self.work = 0.0;
+        run.recorder.enter(Mode::Step);
         if merges {
             self.merge(run, 20.0 * budget);
         }

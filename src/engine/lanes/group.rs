@@ -9,7 +9,7 @@ use super::pick;
 use super::rules::{LaneRule, Terms};
 use crate::engine::feedback::Queue;
 use crate::engine::recorder::Recorder;
-use crate::engine::{RunConfig, RunState};
+use crate::engine::{Mode, RunConfig, RunState};
 use crate::error::Result;
 use crate::law::MOST_TERMS;
 use crate::math::{Aligned, Column, Lanes, Vector, WIDTH, aligned, simd_level};
@@ -75,6 +75,10 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
     /// Starts up to eight consecutive runs.
     pub fn load(&mut self, config: &RunConfig, recorders: impl Iterator<Item = Recorder<'b>>) {
         self.recorders.extend(recorders);
+        for recorder in &mut self.recorders {
+            recorder.start_after(config.first_round());
+            recorder.enter(Mode::Lanes);
+        }
         self.streams.start(self.recorders[0].run);
         if config.bandit.has_instances() {
             let runs: Vec<u64> = self.recorders.iter().map(|recorder| recorder.run).collect();
@@ -103,6 +107,7 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
             let pulls = self.played().chunks.iter().zip(self.instances.pulls.chunks.iter());
             recorder.add_pulls(pulls.map(|(now, then)| now[lane] - then[lane]));
             if recorder.rounds_left() > 0 {
+                recorder.enter(Mode::Rounds);
                 states.push(RunState { recorder, arms: self.arms_of(lane) });
             }
         }

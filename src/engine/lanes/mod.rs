@@ -14,7 +14,7 @@ use fearless_simd::dispatch;
 pub use rules::{Indexed, Jointly, LaneRule, Scored};
 
 use super::recorder::{Recorder, rounds_per_report};
-use super::{Engine, Finish, RunConfig};
+use super::{Finish, RunConfig, Strategy};
 use crate::bandit::reward::Reward;
 use crate::error::Result;
 use crate::math::{WIDTH, simd_level};
@@ -32,14 +32,14 @@ pub fn rounds<R: LaneRule>(config: &RunConfig, left: u64) -> u64 {
     let in_flight = config.feedback.batch + config.feedback.delay;
     // Unused lanes would call a user's sampler for nothing.
     let suits = !matches!(config.bandit.rewards(0), [] | [Reward::Sampled { .. }, ..]);
-    if arms > MOST_ARMS || in_flight > 100_000 || !suits {
+    if arms > MOST_ARMS || in_flight > 100_000 || !suits || config.may_stop {
         return 0;
     }
     let early = (200_000 / arms as u64).min(10_000);
-    match config.engine {
-        Engine::Lanes => left,
-        Engine::Auto if left <= early || arms <= R::STAYS_UP_TO => left,
-        Engine::Auto if left <= 30 * early && config.feedback.is_immediate() => early / 2,
+    match config.strategy {
+        Strategy::Lanes => left,
+        Strategy::Auto if left <= early || arms <= R::STAYS_UP_TO => left,
+        Strategy::Auto if left <= 30 * early && config.feedback.is_immediate() => early / 2,
         _ => 0,
     }
 }

@@ -7,6 +7,7 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::upcoming::{UpcomingLaws, noise_of};
 use crate::choose::{Best, Leaders};
+use crate::engine::Mode;
 use crate::engine::run::Run;
 use crate::law::Outline;
 use crate::math::{Aligned, Vector, WIDTH, aligned, simd_level};
@@ -50,6 +51,7 @@ impl Blocks {
     ) -> Option<Vec<f64>> {
         upcoming.reserve(run.arms.len());
         arms.iter().for_each(|&arm| upcoming.follow(rule, arm, &run.arms[arm]));
+        run.recorder.enter(Mode::Block);
         self.played += rounds;
         self.noises.resize(arms.len(), [0.0; WIDTH]);
         let (noises, end) = (&mut self.noises[..arms.len()], run.recorder.round + rounds);

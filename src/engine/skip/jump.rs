@@ -4,6 +4,7 @@ use super::ScoreSkip;
 use super::clock::draw_on;
 use super::plan::{JUMP_COST, Plan, SPECULATION_COST, SPECULATIVE_POINT_COST};
 use super::speculation::Speculation;
+use crate::engine::Mode;
 use crate::engine::run::Run;
 use crate::law::{Law, Noise, Side};
 use crate::random::{mean_wait, whole_rounds};
@@ -26,7 +27,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     /// Opens a window for jumps, if there is one contender and few rounds are contested.
     pub(super) fn lead(&self, run: &Run) -> Option<Lead> {
         let &[leader] = self.clock.contenders.as_slice() else { return None };
-        let most_events = if self.engine.plans() { 0.8 } else { f64::INFINITY };
+        let most_events = if self.strategy.plans() { 0.8 } else { f64::INFINITY };
         if self.clock.rate() > most_events {
             return None;
         }
@@ -72,6 +73,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
         let (Some((rounds, dips)), Some(speculation)) = (window, &mut self.speculation) else {
             return self.work_left = 0.0;
         };
+        run.recorder.enter(Mode::Speculation);
         let points = speculation.play(&self.rule, &mut self.upcoming, run, rounds, dips);
         self.work_left -= SPECULATION_COST + SPECULATIVE_POINT_COST * points as f64;
     }
@@ -151,6 +153,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Jumps until the window ends, another contender appears or the work falls to `least_work`.
     pub(super) fn play_window(&mut self, run: &mut Run, lead: &Lead, least_work: f64) {
+        run.recorder.enter(Mode::Jump);
         let last_round = lead.last_round.min(run.recorder.horizon);
         while run.recorder.round < last_round
             && self.clock.contenders.len() == 1

@@ -1,4 +1,4 @@
-//! The skip-ahead engine, for policies that draw an independent score for each arm.
+//! The skip-ahead strategy, for policies that draw an independent score for each arm.
 //!
 //! `docs/exactness.md` explains why it keeps the distribution of the whole run.
 
@@ -12,7 +12,7 @@ mod upcoming;
 
 use super::run::Run;
 use super::schedule::{Skipper, WORK_PER_REPORT};
-use super::{Engine, Pace};
+use super::{Mode, Strategy};
 use crate::choose::{Best, Chooser, FastDraws};
 use crate::law::Law;
 use crate::random::NEVER;
@@ -25,9 +25,9 @@ use upcoming::UpcomingLaws;
 
 const LEAST_PATIENCE: u64 = 1024;
 
-/// How rounds are played under the present plan. Only the mode in use hears of rewards.
+/// How rounds are played under the present plan. Only the regime in use hears of rewards.
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+enum Regime {
     Stepper,
     Blocks,
     Clock,
@@ -36,8 +36,8 @@ enum Mode {
 
 pub struct ScoreSkip<R: ScoreRule> {
     rule: R,
-    engine: Engine,
-    mode: Mode,
+    strategy: Strategy,
+    regime: Regime,
     stepper: FastDraws<R>,
     blocks: Blocks,
     clock: PoissonClock<R::Law>,
@@ -61,19 +61,19 @@ pub struct ScoreSkip<R: ScoreRule> {
 impl<R: ScoreRule> ScoreSkip<R> {
     const IS_SCALED: bool = R::Law::NOISE.is_some();
 
-    pub fn new(rule: R, first_pulls: f64, arms: usize, engine: Engine) -> Self {
+    pub fn new(rule: R, first_pulls: f64, arms: usize, strategy: Strategy) -> Self {
         Self {
             stepper: FastDraws::new(rule.clone(), first_pulls, arms),
             rule,
-            engine,
-            mode: Mode::Stepper,
+            strategy,
+            regime: Regime::Stepper,
             blocks: Blocks::new(),
             clock: PoissonClock::empty(),
             speculation: None,
             upcoming: UpcomingLaws::new(0),
             costs: Costs::default(),
             depth: 0.0,
-            window_share: if engine.plans() { SHORTEST_WINDOW } else { 1.0 / 16.0 },
+            window_share: if strategy.plans() { SHORTEST_WINDOW } else { 1.0 / 16.0 },
             work_left: 0.0,
             plan_end: 0,
             first_work: 0.0,
@@ -85,7 +85,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// A law that is at most as strong as the leader's throughout a window, and the window's length.
     fn weakest(&self, run: &Run, leader: usize, share: f64) -> Option<(R::Law, u64)> {
-        if matches!(self.engine, Engine::Forced { pace: Pace::Step, .. }) {
+        if matches!(self.strategy, Strategy::Forced { mode: Mode::Step, .. }) {
             return None;
         }
         let arm = &run.arms[leader];
@@ -96,10 +96,10 @@ impl<R: ScoreRule> ScoreSkip<R> {
         weakest.map(|law| (law, window.rounds)).or((frozen.1 > 1).then_some(frozen))
     }
 
-    /// Sets a threshold and returns the mode for it, unless drawing every score costs under `most_cost`.
-    fn plan(&mut self, run: &Run, most_cost: f64) -> Option<Mode> {
+    /// Sets a threshold and returns the regime for it, unless drawing every score costs under `most_cost`.
+    fn plan(&mut self, run: &Run, most_cost: f64) -> Option<Regime> {
         let arms = run.arms.len();
-        if self.mode != Mode::Clock {
+        if self.regime != Regime::Clock {
             self.clock
                 .load(run.arms.iter().enumerate().map(|(index, arm)| self.rule.law(index, arm)));
         }
@@ -112,8 +112,8 @@ impl<R: ScoreRule> ScoreSkip<R> {
             window: &|share| self.weakest(run, leader, share),
             may_speculate: UpcomingLaws::suit(&self.rule, run),
         };
-        let plan = match self.engine {
-            Engine::Forced { depth, pace } => planner.forced(depth, self.window_share, pace),
+        let plan = match self.strategy {
+            Strategy::Forced { depth, mode } => planner.forced(depth, self.window_share, mode),
             _ => planner.search(self.depth, self.window_share),
         };
         (self.depth, self.window_share) = (plan.depth.clamp(-50.0, 50.0), plan.window_share);
@@ -121,13 +121,13 @@ impl<R: ScoreRule> ScoreSkip<R> {
         (self.first_work, self.first_round, self.unplanned_cost) =
             (self.work_left, run.recorder.round, most_cost);
         self.plan_end = run.recorder.round + run.recorder.round / 2 + arms as u64;
-        if self.engine.plans() && plan.cost >= most_cost {
+        if self.strategy.plans() && plan.cost >= most_cost {
             None
         } else if Self::IS_SCALED && plan.speculates && self.aim(run, leader, &plan) {
-            Some(Mode::Speculation)
+            Some(Regime::Speculation)
         } else {
             self.clock.set_threshold(plan.threshold);
-            Some(Mode::Clock)
+            Some(Regime::Clock)
         }
     }
 
@@ -140,20 +140,20 @@ impl<R: ScoreRule> ScoreSkip<R> {
     fn has_failed(&self, run: &Run) -> bool {
         let rounds = (run.recorder.round - self.first_round) as i64 as f64;
         let allowed = 1.5 * self.unplanned_cost * rounds + 1000.0 + self.plan_cost(run.arms.len());
-        self.engine.plans() && self.first_work - self.work_left > allowed
+        self.strategy.plans() && self.first_work - self.work_left > allowed
     }
 
     /// Chooses how to play the next rounds.
-    fn choose_mode(&mut self, run: &Run) -> Mode {
+    fn choose_regime(&mut self, run: &Run) -> Regime {
         let (round, arms) = (run.recorder.round, run.arms.len());
-        let (mode, cost) = if UpcomingLaws::suit(&self.rule, run) && self.blocks.pays() {
-            (Mode::Blocks, Blocks::cost(arms))
+        let (regime, cost) = if UpcomingLaws::suit(&self.rule, run) && self.blocks.pays() {
+            (Regime::Blocks, Blocks::cost(arms))
         } else {
-            (Mode::Stepper, self.stepper.cost(arms))
+            (Regime::Stepper, self.stepper.cost(arms))
         };
-        let too_early = self.engine.plans() && round < 32 && cost < 100.0;
-        let failed = self.mode == Mode::Clock && self.has_failed(run);
-        if matches!(self.mode, Mode::Clock | Mode::Speculation) && !failed {
+        let too_early = self.strategy.plans() && round < 32 && cost < 100.0;
+        let failed = self.regime == Regime::Clock && self.has_failed(run);
+        if matches!(self.regime, Regime::Clock | Regime::Speculation) && !failed {
             self.patience = LEAST_PATIENCE;
         }
         if !too_early
@@ -162,13 +162,13 @@ impl<R: ScoreRule> ScoreSkip<R> {
         {
             return planned;
         }
-        if mode == Mode::Stepper && self.mode != mode {
+        if regime == Regime::Stepper && self.regime != regime {
             self.stepper.refresh_all(&run.arms);
         }
         let between_plans = (4.0 * self.plan_cost(arms) / cost) as u64;
         let rounds = 256 + self.patience.min(round / 4) + between_plans;
         (self.work_left, self.plan_end, self.patience) = (f64::MAX, round + rounds, 2 * rounds);
-        mode
+        regime
     }
 
     /// The arm for a round whose draws above the threshold are in `best`.
@@ -207,17 +207,17 @@ impl<R: ScoreRule> Skipper for ScoreSkip<R> {
     }
 
     fn skip(&mut self, run: &mut Run) -> u64 {
-        if self.engine == Engine::Vector {
+        if self.strategy == Strategy::Vector {
             return NEVER;
         }
         if self.work_left <= 0.0 || run.recorder.round >= self.plan_end {
-            self.mode = self.choose_mode(run);
+            self.regime = self.choose_regime(run);
         }
         let (end, least_work) =
             (self.plan_end.min(run.recorder.horizon), (self.work_left - WORK_PER_REPORT).max(0.0));
-        match self.mode {
-            Mode::Stepper => return end - run.recorder.round,
-            Mode::Blocks if Self::IS_SCALED => {
+        match self.regime {
+            Regime::Stepper => return end - run.recorder.round,
+            Regime::Blocks if Self::IS_SCALED => {
                 let (rounds, all) = (end - run.recorder.round, Vec::from_iter(0..run.arms.len()));
                 let rounds = rounds.min((WORK_PER_REPORT / Blocks::cost(all.len())) as u64);
                 self.blocks.play(
@@ -229,10 +229,10 @@ impl<R: ScoreRule> Skipper for ScoreSkip<R> {
                     rounds,
                 );
             }
-            mode => {
+            regime => {
                 while self.work_left > least_work && run.recorder.round < end.min(self.plan_end) {
-                    match mode {
-                        Mode::Speculation if Self::IS_SCALED => self.speculate(run),
+                    match regime {
+                        Regime::Speculation if Self::IS_SCALED => self.speculate(run),
                         _ => self.play_on_clock(run, least_work),
                     }
                 }

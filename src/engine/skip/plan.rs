@@ -4,7 +4,7 @@
 //! every arm must be drawn. Costs are rough nanoseconds, counted and never measured.
 
 use super::clock::{CONTENDER_MASS, Entrant};
-use crate::engine::Pace;
+use crate::engine::Mode;
 use crate::law::{Law, Side};
 
 /// A round that is stepped, and one that ends a jump.
@@ -132,9 +132,9 @@ impl<L: Law> Planner<'_, L> {
         Plan { is_deep_enough: guide.is_deep_enough && cheaper.is_deep_enough, ..cheaper }
     }
 
-    pub fn forced(&self, depth: f64, window_share: f64, pace: Pace) -> Plan {
+    pub fn forced(&self, depth: f64, window_share: f64, mode: Mode) -> Plan {
         Plan {
-            speculates: self.may_speculate && pace == Pace::Volley,
+            speculates: self.may_speculate && mode == Mode::Speculation,
             ..self.at(depth, window_share, &None)
         }
     }

@@ -5,6 +5,7 @@ use super::clock::PoissonClock;
 use super::plan::{JUMP_COST, STEP_COST};
 use super::upcoming::UpcomingLaws;
 use crate::choose::Best;
+use crate::engine::Mode;
 use crate::engine::run::Run;
 use crate::law::Law;
 use crate::random::whole_rounds;
@@ -19,6 +20,7 @@ const AHEAD: usize = 16;
 impl<R: ScoreRule> ScoreSkip<R> {
     /// Plays rounds at the cost of the contenders and of the clock's points.
     pub(super) fn step(&mut self, run: &mut Run) {
+        run.recorder.enter(Mode::Step);
         let rounds = run.recorder.rounds_left().min(STEPS);
         let contenders = self.clock.contenders.len() as f64;
         self.work_left -=
@@ -56,6 +58,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     /// Plays the contenders alone until the clock's next point, or until a challenger's law changes.
     #[inline(never)]
     pub(super) fn step_contenders(&mut self, run: &mut Run) {
+        run.recorder.enter(Mode::Step);
         let (start, time) = (run.recorder.round, self.clock.next_point(&mut run.stream));
         let (quiet, open) = (whole_rounds(time), run.unmixed_rounds().min(16 * STEPS));
         let mut disturbed = false;
@@ -113,6 +116,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
             entrants[index].law = self.rule.law(index, &run.arms[index]);
             entrants[index].score = scores.as_ref().map_or(0.0, |scores| scores[place]);
         }
+        run.recorder.enter(Mode::Step);
         scores.is_none()
     }
 

@@ -3,17 +3,19 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use super::foreign::{PyPolicy, Raised};
 use super::rows::Given;
 use crate::contextual::{Agent, Chances, Rows, Shape};
 use crate::error::require;
 use crate::interrupt::{STEPS_PER_CHECK, poll};
 use crate::python::agent::{checked, number, numbers};
+use crate::python::foreign::{Guard, supply};
 use crate::python::labels::Labels;
 use crate::python::lock::Effect::{self, Asks, Changes};
 use crate::python::lock::{Live, Lock};
+use crate::python::policy::PyContextualPolicy as PyPolicy;
 use crate::python::saving::write_state;
 use crate::{AgentSettings, Error};
+use std::sync::Arc;
 
 type Any<'py> = Bound<'py, PyAny>;
 type List<'py> = Bound<'py, PyList>;
@@ -24,7 +26,7 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 pub struct PyAgent {
     agent: Lock<Agent>,
     labels: Labels,
-    raised: Raised,
+    raised: Arc<Guard>,
     #[pyo3(get)]
     features: usize,
     #[pyo3(get)]
@@ -59,7 +61,7 @@ fn passes(count: usize) -> impl Fn(&Agent, Rows) -> f64 {
 
 impl PyAgent {
     fn explain(&self, py: Python, error: Error) -> PyErr {
-        self.raised.or(self.labels.explain(py, error))
+        self.raised.raised_or(self.labels.explain(py, error))
     }
 
     #[inline]
@@ -89,18 +91,18 @@ impl PyAgent {
         start: Option<Py<PyAny>>,
         seeded: bool,
     ) -> PyResult<Self> {
-        let raised = Raised::default();
+        let raised = Arc::<Guard>::default();
         let agent = match source {
             Source::Saved(json) => {
-                Agent::from_json_with(&json, |policy| raised.supply(policy, start))
+                Agent::from_json_with(&json, |policy| supply(&raised, policy, start))
             }
             Source::New(policy, features, shared, horizon, seed, missing) => Agent::new(
-                raised.supply(policy.0.clone(), start),
+                supply(&raised, policy.0.clone(), start),
                 Shape { arms: labels.len(), features, shared },
                 AgentSettings { horizon, seed, missing },
             ),
         };
-        let agent = agent.map_err(|error| raised.or(error))?;
+        let agent = agent.map_err(|error| raised.raised_or(error))?;
         require(
             labels.len() == agent.counts().len(),
             "the labels",

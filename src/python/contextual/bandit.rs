@@ -1,14 +1,13 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::foreign::{PyPolicy, Raised};
 use super::rows::{Given, PyShape, shape};
 use crate::contextual::{self, Bandit, Log};
-use crate::python::foreign::interpreting;
-use crate::python::simulation::{Arrays, PySimulation, run_detached};
+use crate::python::foreign::PyGuard;
+use crate::python::policy::PyContextualPolicy;
 
 #[pyclass(frozen, name = "ContextualBandit", module = "motslab._core")]
-pub struct PyBandit(Bandit);
+pub struct PyBandit(pub Bandit);
 
 #[pymethods]
 impl PyBandit {
@@ -52,52 +51,23 @@ impl PyBandit {
     fn shared(&self) -> bool {
         self.0.shape().shared
     }
-
-    /// Fails unless the policy can play. `start` makes a model that is written in Python.
-    fn check(
-        &self,
-        policy: &PyPolicy,
-        start: Option<Py<PyAny>>,
-        simulation: &PySimulation,
-    ) -> PyResult<()> {
-        self.0.fit(&Raised::default().supply(policy.0.clone(), start), &simulation.0)?;
-        Ok(())
-    }
-
-    fn run<'py>(
-        &self,
-        py: Python<'py>,
-        policy: &PyPolicy,
-        start: Option<Py<PyAny>>,
-        simulation: &PySimulation,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<Arrays<'py>> {
-        let simulation = match start {
-            Some(_) => interpreting(&simulation.0),
-            None => simulation.0.clone(),
-        };
-        let raised = Raised::default();
-        let policy = raised.supply(policy.0.clone(), start);
-        run_detached(py, progress, |watcher| self.0.simulate_watched(&policy, &simulation, watcher))
-            .map_err(|error| raised.or(error))
-    }
 }
 
 /// The rows of a uniformly random log that the policy agrees with. The arrays are the caller's own.
 #[pyfunction]
 pub fn replay<'py>(
-    policy: &Bound<'py, PyPolicy>,
-    start: Option<Py<PyAny>>,
+    guard: &Bound<'py, PyGuard>,
+    policy: &PyContextualPolicy,
     size: PyShape,
     contexts: Given,
     arms: PyReadonlyArray1<usize>,
     rewards: PyReadonlyArray1<f64>,
     seed: u128,
 ) -> PyResult<Bound<'py, PyArray1<usize>>> {
-    let (py, shape, raised) = (policy.py(), shape(size), Raised::default());
+    let (py, shape, guard) = (guard.py(), shape(size), &guard.get().0);
     let contexts = contexts.rows_for(shape)?;
     let log = Log { shape, contexts, arms: arms.as_slice()?, rewards: rewards.as_slice()? };
-    let policy = raised.supply(policy.get().0.clone(), start);
-    let kept = py.detach(|| contextual::replay(&policy, log, seed, || raised.check_signals()));
-    Ok(kept.map_err(|error| raised.or(error))?.into_pyarray(py))
+    let check = || guard.attached(|py| py.check_signals());
+    let kept = py.detach(|| contextual::replay(&policy.0, log, seed, check));
+    Ok(kept.map_err(|error| guard.raised_or(error))?.into_pyarray(py))
 }

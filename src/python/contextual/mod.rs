@@ -2,14 +2,14 @@
 
 mod agent;
 mod bandit;
-mod foreign;
 mod rows;
 
 use pyo3::prelude::*;
 
+pub use bandit::PyBandit as PyContextualBandit;
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<agent::PyAgent>()?;
     module.add_class::<bandit::PyBandit>()?;
-    module.add_class::<foreign::PyPolicy>()?;
     module.add_function(wrap_pyfunction!(bandit::replay, module)?)
 }

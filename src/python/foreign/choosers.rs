@@ -3,63 +3,70 @@
 use std::mem::transmute;
 use std::sync::Arc;
 
-use super::Failure;
-use crate::Bandit;
+use super::Guard;
+use crate::Result;
 use crate::choose::Chooser;
+use crate::engine::Player;
+use crate::policy::Playable;
 use crate::random::Stream;
-use crate::rule::{Arm, Centring, Requirements};
+use crate::rule::{Arm, Centring, Requirements, Setting};
 
 /// Mean, pulls, total, variance and 1/√pulls.
 const COLUMNS: usize = 5;
 
 fn checked_arm(
-    failure: &Failure,
+    guard: &Guard,
     round: u64,
     arms: usize,
     call: impl FnOnce(&mut i64) -> i32,
 ) -> usize {
     let mut arm = 0;
-    let worked = failure.attempt(|| call(&mut arm), || format!("in round {round}"))
+    let worked = guard.attempt(|| call(&mut arm), || format!("in round {round}"))
         && ((0..arms as i64).contains(&arm)
-            || failure.fail(|| {
+            || guard.fail(|| {
                 format!("chose arm {arm} in round {round}, not one from 0 to {}", arms - 1)
             }));
     if worked { arm as usize } else { 0 }
 }
 
 /// A function of all arms' statistics and the round.
-pub struct RuleChooser {
-    choose: usize,
-    failure: Arc<Failure>,
-    horizon: u64,
+pub struct UserRule {
+    pub choose: usize,
+    pub guard: Arc<Guard>,
+}
+
+impl Playable for UserRule {
+    fn play(&self, setting: &Setting, player: Player) -> Result<()> {
+        let (horizon, origin, arms) = (setting.horizon()?, setting.origin, setting.arms);
+        let columns = || vec![0.0; COLUMNS * arms];
+        let new = || RuleChooser { code: self, horizon, origin, columns: columns(), waiting: arms };
+        let (centring, variance) = (Centring::AtOrigin, true);
+        player.round_by_round(Requirements { centring, variance, ..Requirements::default() }, new)
+    }
+}
+
+struct RuleChooser<'a> {
+    code: &'a UserRule,
+    horizon: f64,
     origin: f64,
     columns: Vec<f64>,
     /// How many arms have no reward yet.
     waiting: usize,
 }
 
-impl RuleChooser {
-    pub fn new(choose: usize, failure: Arc<Failure>, bandit: &Bandit, horizon: u64) -> Self {
-        let (arms, origin) = (bandit.arms(), bandit.origin());
-        Self { choose, failure, horizon, origin, columns: vec![0.0; COLUMNS * arms], waiting: arms }
-    }
-
-    pub fn requirements() -> Requirements {
-        Requirements { centring: Centring::AtOrigin, variance: true, ..Requirements::default() }
-    }
-
+impl RuleChooser<'_> {
     fn ask(&self, columns: &[f64], round: u64, stream: &mut Stream) -> usize {
         // SAFETY: see the parent module.
         let choose: unsafe extern "C" fn(*mut Stream, *const f64, i64, i64, i64, *mut i64) -> i32 =
-            unsafe { transmute(self.choose) };
+            unsafe { transmute(self.code.choose) };
         let arms = columns.len() / COLUMNS;
-        checked_arm(&self.failure, round, arms, |arm| unsafe {
+        checked_arm(&self.code.guard, round, arms, |arm| unsafe {
             choose(stream, columns.as_ptr(), arms as i64, round as i64, self.horizon as i64, arm)
         })
     }
 }
 
-impl Chooser for RuleChooser {
+impl Chooser for RuleChooser<'_> {
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
         let arm = &arms[index];
@@ -92,12 +99,14 @@ impl Chooser for RuleChooser {
 pub struct ObjectChooser {
     pub select: usize,
     pub update: usize,
-    pub failure: Arc<Failure>,
+    pub guard: Arc<Guard>,
 }
 
-impl ObjectChooser {
-    pub fn requirements() -> Requirements {
-        Requirements { first_pulls: 0.0, centring: Centring::Never, ..Requirements::default() }
+impl Playable for ObjectChooser {
+    fn play(&self, _: &Setting, player: Player) -> Result<()> {
+        let (first_pulls, centring) = (0.0, Centring::Never);
+        let requirements = Requirements { first_pulls, centring, ..Requirements::default() };
+        player.round_by_round(requirements, || self.clone())
     }
 }
 
@@ -107,13 +116,13 @@ impl Chooser for ObjectChooser {
     fn choose(&mut self, arms: &[Arm], round: u64, _: &mut Stream) -> usize {
         // SAFETY: see the parent module.
         let select: unsafe extern "C" fn(*mut i64) -> i32 = unsafe { transmute(self.select) };
-        checked_arm(&self.failure, round, arms.len(), |arm| unsafe { select(arm) })
+        checked_arm(&self.guard, round, arms.len(), |arm| unsafe { select(arm) })
     }
 
     fn weigh(&mut self, _: &mut [Arm], index: usize, reward: f64, _: f64) {
         // SAFETY: see the parent module.
         let update: unsafe extern "C" fn(i64, f64) -> i32 = unsafe { transmute(self.update) };
-        self.failure.attempt(
+        self.guard.attempt(
             || unsafe { update(index as i64, reward) },
             || format!("to update arm {index}"),
         );

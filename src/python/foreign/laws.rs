@@ -107,12 +107,12 @@ impl Own {
         // SAFETY: see the parent module.
         let tail: unsafe extern "C" fn(*const f64, f64, *mut f64) -> i32 =
             unsafe { transmute(self.code().tail) };
-        let (failure, mut chance) = (&self.code().failure, 0.0);
-        let known = failure
+        let (guard, mut chance) = (&self.code().guard, 0.0);
+        let known = guard
             .attempt(|| unsafe { tail(self.law.as_ptr(), x, &mut chance) }, || self.occasion())
             && chance != f64::NEG_INFINITY
             && ((0.0..=1.0).contains(&chance)
-                || failure.fail(|| {
+                || guard.fail(|| {
                     format!("gave the tail chance {chance:?} at {x:?} {}", self.occasion())
                 }));
         known.then_some(chance)
@@ -144,12 +144,12 @@ impl Own {
         // SAFETY: see the parent module.
         let sample: unsafe extern "C" fn(*mut Stream, *const f64, *mut f64) -> i32 =
             unsafe { transmute(self.code().sample) };
-        let (failure, mut score) = (&self.code().failure, 0.0_f64);
-        let worked = failure.attempt(
+        let (guard, mut score) = (&self.code().guard, 0.0_f64);
+        let worked = guard.attempt(
             || unsafe { sample(stream, self.law.as_ptr(), &mut score) },
             || self.occasion(),
         ) && (!score.is_nan()
-            || failure.fail(|| format!("drew NaN {}", self.occasion())));
+            || guard.fail(|| format!("drew NaN {}", self.occasion())));
         if worked { score } else { 0.0 }
     }
 

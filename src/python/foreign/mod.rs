@@ -1,4 +1,5 @@
-//! Users' own code, reached through C function pointers: numba's, or ctypes' for plain Python.
+//! Users' own code. Models are Python objects, and all else is reached through C function pointers:
+//! numba's, or ctypes' for plain Python.
 //!
 //! Each function returns 1 if it worked. After a first failure none is called again, the engines get
 //! harmless values, and the caller raises.
@@ -7,51 +8,32 @@
 //! stays alive until the simulation returns.
 
 mod choosers;
+mod guard;
 mod laws;
+mod model;
 mod scores;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::prelude::*;
 
 use super::bandit::PyBandit;
-use crate::engine::threads::Watcher;
+use super::policy::{PyContextualPolicy, PyPolicy};
 use crate::random::Stream;
-use crate::{Bandit, Outcome, Simulation};
-use choosers::{ObjectChooser, RuleChooser};
-pub use scores::UserScores;
+use crate::{Bandit, Policy};
+use choosers::{ObjectChooser, UserRule};
+pub use guard::Guard;
+pub use model::supply;
+use scores::UserScores;
 
-#[derive(Default)]
-pub struct Failure {
-    tripped: AtomicBool,
-    cause: OnceLock<String>,
-    /// Some callback is plain Python, and takes the GIL.
-    interpreted: AtomicBool,
-}
-
-impl Failure {
-    /// Makes a call unless one has failed, and returns whether it worked.
-    #[inline(always)]
-    fn attempt(&self, call: impl FnOnce() -> i32, occasion: impl FnOnce() -> String) -> bool {
-        !self.tripped.load(Relaxed)
-            && (call() == 1 || self.fail(move || format!("failed {}", occasion())))
-    }
-
-    /// Always returns false.
-    #[cold]
-    #[inline(never)]
-    fn fail(&self, cause: impl FnOnce() -> String) -> bool {
-        self.cause.get_or_init(cause);
-        self.tripped.store(true, Relaxed);
-        false
-    }
-}
+/// What errors from the core call a user's policy.
+const NAME: &str = "your policy";
 
 /// Shared by all of one simulation's calls into users' code.
 #[pyclass(frozen, name = "Guard", module = "motslab._core")]
 #[derive(Default)]
-pub struct PyGuard(Arc<Failure>);
+pub struct PyGuard(pub Arc<Guard>);
 
 #[pymethods]
 impl PyGuard {
@@ -78,96 +60,40 @@ impl PyGuard {
         sigma: Option<f64>,
         range: (f64, f64),
     ) -> PyResult<PyBandit> {
-        let failure = self.0.clone();
+        let guard = self.0.clone();
         let sampler = move |arm: usize, stream: &mut Stream| {
             // SAFETY: see the module's documentation.
             let sample: unsafe extern "C" fn(*mut Stream, i64, *mut f64) -> i32 =
                 unsafe { std::mem::transmute(sample) };
             let mut reward = 0.0;
-            let worked = failure.attempt(|| unsafe { sample(stream, arm as i64, &mut reward) }, || format!("for arm {arm}"))
+            let worked = guard.attempt(|| unsafe { sample(stream, arm as i64, &mut reward) }, || format!("for arm {arm}"))
                 && ((reward.abs() <= crate::error::LARGEST && (range.0..=range.1).contains(&reward))
-                    || failure.fail(|| format!("returned {reward:?} for arm {arm}; rewards must be finite and within {range:?}")));
+                    || guard.fail(|| format!("returned {reward:?} for arm {arm}; rewards must be finite and within {range:?}")));
             if worked { reward } else { 1f64.clamp(range.0, range.1) }
         };
         Ok(PyBandit(Bandit::sampled(&means, sigma, range, sampler)?))
     }
 
     /// A policy from `law(arm, &law)`, with `sample` and `tail` for the user's own distributions.
-    fn scores(&self, law: usize, sample: usize, tail: usize, reads_variance: bool) -> PyForeign {
-        PyForeign(Foreign::Scores(UserScores {
-            law,
-            sample,
-            tail,
-            reads_variance,
-            failure: self.0.clone(),
-        }))
+    fn scores(&self, law: usize, sample: usize, tail: usize, reads_variance: bool) -> PyPolicy {
+        let scores = UserScores { law, sample, tail, reads_variance, guard: self.0.clone() };
+        PyPolicy(Policy::custom(NAME, scores))
     }
 
     /// A policy from `choose(stream, columns, arms, round, horizon, &arm)`.
-    fn rule(&self, choose: usize) -> PyForeign {
-        PyForeign(Foreign::Rule { choose, failure: self.0.clone() })
+    fn rule(&self, choose: usize) -> PyPolicy {
+        PyPolicy(Policy::of_playable(NAME, UserRule { choose, guard: self.0.clone() }))
     }
 
     /// A policy from `select(&arm)` and `update(arm, reward)`, good for one run.
-    fn object(&self, select: usize, update: usize) -> PyForeign {
-        PyForeign(Foreign::Object(ObjectChooser { select, update, failure: self.0.clone() }))
-    }
-}
-
-/// For plain Python: one thread, as more only fight over the GIL, which keeps its Python thread
-/// state throughout. Making one for each callback would cost ten times the call.
-pub fn interpreting(simulation: &Simulation) -> Simulation {
-    Simulation {
-        threads: Some(1),
-        surround: |work| Python::attach(|py| py.detach(work)),
-        ..simulation.clone()
-    }
-}
-
-impl PyGuard {
-    /// The settings for callbacks that are plain Python, if there are any.
-    pub fn adapted(&self, simulation: &Simulation) -> Option<Simulation> {
-        self.0.interpreted.load(Relaxed).then(|| interpreting(simulation))
+    fn object(&self, select: usize, update: usize) -> PyPolicy {
+        PyPolicy(Policy::of_playable(NAME, ObjectChooser { select, update, guard: self.0.clone() }))
     }
 
-    /// Lets `play` run until users' code fails, and stops calling that code once the watcher objects.
-    pub fn watch<T>(&self, watcher: Watcher, play: impl FnOnce(Watcher) -> T) -> T {
-        play(&mut |runs_done| {
-            let goes_on = watcher(runs_done);
-            !self.0.tripped.fetch_or(!goes_on, Relaxed) && goes_on
-        })
-    }
-}
-
-pub enum Foreign {
-    Scores(UserScores),
-    Rule { choose: usize, failure: Arc<Failure> },
-    Object(ObjectChooser),
-}
-
-#[pyclass(frozen, name = "Foreign", module = "motslab._core")]
-pub struct PyForeign(pub Foreign);
-
-impl Foreign {
-    pub fn play(
-        &self,
-        simulation: &Simulation,
-        bandit: &Bandit,
-        watcher: Watcher,
-    ) -> crate::Result<Outcome> {
-        match self {
-            Self::Scores(scores) => simulation.play(bandit, scores, watcher),
-            Self::Rule { choose, failure } => {
-                let new = || RuleChooser::new(*choose, failure.clone(), bandit, simulation.horizon);
-                simulation.play_chooser(bandit, RuleChooser::requirements(), new, watcher)
-            }
-            Self::Object(object) => simulation.play_chooser(
-                bandit,
-                ObjectChooser::requirements(),
-                || object.clone(),
-                watcher,
-            ),
-        }
+    /// `policy` with the model that `start()` returns, if that is given.
+    fn model(&self, policy: &PyContextualPolicy, start: Option<Py<PyAny>>) -> PyContextualPolicy {
+        self.0.interpreted.fetch_or(start.is_some(), Relaxed);
+        PyContextualPolicy(supply(&self.0, policy.0.clone(), start))
     }
 }
 

@@ -3,14 +3,13 @@
 use std::mem::transmute;
 use std::sync::Arc;
 
-use super::Failure;
+use super::Guard;
 use super::laws::{BETA, FARTHEST, NORMAL, Own, UserLaw};
 use crate::error::Result;
 use crate::law::Clipped;
 use crate::math::Lanes;
-use crate::policy::Definition;
 use crate::rule::setting::Setting;
-use crate::rule::{Arm, Centring, Requirements, RuleVisitor, ScoreRule};
+use crate::rule::{Arm, Centring, Definition, Requirements, RuleVisitor, ScoreRule};
 
 #[derive(Clone)]
 pub struct UserScores {
@@ -18,14 +17,10 @@ pub struct UserScores {
     pub sample: usize,
     pub tail: usize,
     pub reads_variance: bool,
-    pub failure: Arc<Failure>,
+    pub guard: Arc<Guard>,
 }
 
 impl Definition for UserScores {
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
-
     fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
         let rule = Rule {
             code: Arc::new(self.clone()),
@@ -75,14 +70,13 @@ impl ScoreRule for Rule {
         ];
         let occasion = move || arm_occasion(pulls, sum);
         let mut returned = [0.0; 5];
-        let failure = &self.code.failure;
-        let worked = failure
-            .attempt(|| unsafe { law(statistics.as_ptr(), returned.as_mut_ptr()) }, occasion);
+        let guard = &self.code.guard;
+        let worked =
+            guard.attempt(|| unsafe { law(statistics.as_ptr(), returned.as_mut_ptr()) }, occasion);
         let returned = read_singly(returned.each_ref());
         let worked = worked
-            && fault(returned).is_none_or(|fault| {
-                failure.fail(move || format!("returned {fault} {}", occasion()))
-            });
+            && fault(returned)
+                .is_none_or(|fault| guard.fail(move || format!("returned {fault} {}", occasion())));
         let [kind, first, second, floor, cap] = if worked { returned } else { [0.0; 5] };
         let law =
             UserLaw(Own { code: Arc::as_ptr(&self.code) as usize, law: [kind, first, second] });

@@ -1,73 +1,34 @@
-//! Policies, and the models that users write in Python.
+//! The models that users write in Python.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
+use super::Guard;
 use crate::contextual::model::{Blocks, Lazy, Model, Need, Observation, Pace};
 use crate::contextual::prior::Maker;
 use crate::contextual::{Policy, Rows};
 use crate::math::Column;
-use crate::python::policy::from_json;
 use crate::random::Stream;
 use crate::{Error, Result};
 
-#[pyclass(frozen, name = "ContextualPolicy", module = "motslab._core")]
-pub struct PyPolicy(pub Policy);
-
-#[pymethods]
-impl PyPolicy {
-    /// From a JSON object with the policy's name and constants.
-    #[new]
-    fn new(json: &str) -> PyResult<Self> {
-        let policy: Policy = from_json(json)?;
-        policy.check()?;
-        Ok(Self(policy))
-    }
-}
-
-/// Holds a Python exception while the Rust code that it stopped unwinds.
-#[derive(Clone, Default)]
-pub struct Raised(Arc<Mutex<Option<PyErr>>>);
-
-impl Raised {
-    fn attached<T>(&self, call: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
-        Python::attach(call).map_err(|error| {
-            let earlier = self.0.lock().unwrap_or_else(PoisonError::into_inner).replace(error);
-            drop(earlier);
-            Error::Interrupted
-        })
-    }
-
-    /// Fails if Ctrl-C was pressed.
-    pub fn check_signals(&self) -> Result<()> {
-        self.attached(|py| py.check_signals())
-    }
-
-    /// The exception that caused `error`, if there was one.
-    pub fn or(&self, error: impl Into<PyErr>) -> PyErr {
-        let held = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-        held.unwrap_or_else(|| error.into())
-    }
-
-    /// `policy` with the model that `start()` returns, if it names one.
-    pub fn supply(&self, policy: Policy, start: Option<Py<PyAny>>) -> Policy {
-        let raised = self.clone();
-        policy.supplied(start.map(|start| {
-            Maker(Arc::new(move || {
-                let running = raised.attached(|py| start.call0(py))?;
-                Ok(Box::new(Foreign { running: Arc::new(running), raised: raised.clone() }))
-            }))
+/// `policy` with the model that `start()` returns, if it names one.
+pub fn supply(guard: &Arc<Guard>, policy: Policy, start: Option<Py<PyAny>>) -> Policy {
+    let guard = guard.clone();
+    policy.supplied(start.map(|start| {
+        Maker(Arc::new(move || {
+            let running = guard.attached(|py| start.call0(py))?;
+            Ok(Box::new(Foreign { running: Arc::new(running), guard: guard.clone() }))
         }))
-    }
+    }))
 }
 
 /// A `motslab.contextual._custom.Running`, which checks what the user's model returns.
 #[derive(Clone)]
 struct Foreign {
     running: Arc<Py<PyAny>>,
-    raised: Raised,
+    guard: Arc<Guard>,
 }
 
 /// A fresh array, rows × features.
@@ -82,7 +43,7 @@ fn array<'py>(py: Python<'py>, context: Rows) -> PyResult<Bound<'py, PyArrayDyn<
 
 impl Foreign {
     fn ask(&self, method: &str, context: Rows, scores: &mut Column) -> Result<()> {
-        self.raised.attached(|py| {
+        self.guard.attached(|py| {
             let arguments = (method, array(py, context)?, scores.len());
             let answer = self.running.bind(py).call_method1("scores", arguments)?;
             let answer: PyReadonlyArray1<f64> = answer.extract()?;
@@ -102,7 +63,7 @@ impl Model for Foreign {
     ) -> Result<()> {
         // The stream alone decides the draw, so saving or reseeding it is enough.
         let seed = (stream.bits(), stream.bits(), stream.bits(), stream.bits());
-        self.raised.attached(|py| self.running.call_method1(py, "seed", seed))?;
+        self.guard.attached(|py| self.running.call_method1(py, "seed", seed))?;
         self.ask("sample", context, scores)
     }
 
@@ -112,7 +73,7 @@ impl Model for Foreign {
 
     fn learn(&mut self, batch: &[Observation], pace: Pace) -> Result<()> {
         batch.iter().try_for_each(|seen| {
-            self.raised.attached(|py| {
+            self.guard.attached(|py| {
                 let arguments = (seen.arm, seen.reward, array(py, seen.context)?);
                 self.running.call_method1(py, "update", arguments)
             })?;
@@ -125,7 +86,7 @@ impl Model for Foreign {
     }
 
     fn set_arms(&mut self, arms: usize) -> Result<()> {
-        self.raised.attached(|py| self.running.call_method1(py, "set_arms", (arms,)).map(drop))
+        self.guard.attached(|py| self.running.call_method1(py, "set_arms", (arms,)).map(drop))
     }
 
     fn save(&self) -> Lazy<'_, Lazy<'_, f64>> {

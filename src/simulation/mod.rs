@@ -1,18 +1,23 @@
 //! A regret experiment: many runs of one policy on one bandit.
 
+#[cfg(test)]
+mod tests;
+
 use std::num::NonZero;
+use std::sync::Arc;
 
 use crate::bandit::{Bandit, Kind};
 use crate::checkpoints::Checkpoints;
+use crate::choose::boxed::Builder;
 use crate::engine::feedback::Feedback;
+use crate::engine::recorder::{MODES, STOPPED, StopRule};
 use crate::engine::threads::{Batch, Surround, Watcher};
 use crate::engine::trace::{Trace, Tracer};
-use crate::engine::{Engine, Player, RunConfig};
+use crate::engine::{Mode, Outcome, Player, RunConfig, Strategy};
 use crate::error::{Result, require};
-use crate::memory::{check_fits, reserve};
-use crate::policy::{Definition, Policy, Taken};
-use crate::rule::setting::Setting;
-use crate::rule::{Arm, IndexRule, JointRule, Requirements, RuleVisitor, ScoreRule};
+use crate::memory::check_fits;
+use crate::policy::{Policy, Taken};
+use crate::rule::{Arm, Setting};
 
 /// The longest horizon. Up to it, counts are exact in double precision.
 pub const LONGEST_HORIZON: u64 = 1_000_000_000_000_000;
@@ -23,6 +28,16 @@ const MOST_TRACED_SCORES: u64 = 10_000_000;
 /// The cores that the process may use, under its CPU affinity and its cgroups' quotas.
 pub fn available_cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// How runs are played. Both engines give the same distribution, from different random numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Engine {
+    /// The fastest exact method.
+    #[default]
+    Auto,
+    /// The algorithm as printed: every arm's score in every round.
+    Plain,
 }
 
 /// The settings of an experiment.
@@ -49,29 +64,64 @@ pub struct Simulation {
     pub engine: Engine,
     /// By default, every core that the process may use.
     pub threads: Option<usize>,
-    /// For tests: each arm's pulls and reward sum at the start, counted against the horizon.
-    #[doc(hidden)]
-    pub start: Vec<(f64, f64)>,
-    /// For bindings whose callbacks need something set up on each worker thread.
-    #[doc(hidden)]
-    pub surround: Surround,
 }
 
-/// What the runs of one policy did.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
-    /// The checkpoints.
-    pub rounds: Vec<u64>,
-    /// Pseudo-regret, runs × checkpoints.
-    pub regret: Vec<f64>,
-    /// Final pull counts, runs × arms.
-    pub pulls: Vec<i64>,
+/// The settings that only the bindings and the tests reach.
+#[derive(Clone, Default)]
+pub struct Hooks {
+    /// In the place of the engine's.
+    pub strategy: Option<Strategy>,
+    /// The statistics that runs start from, counted against the horizon.
+    pub start: Vec<Arm>,
+    pub stop: Option<Arc<StopRule>>,
+    pub counts_modes: bool,
+    pub surround: Option<Surround>,
 }
 
-impl Outcome {
-    /// Each run's regret at the horizon.
-    pub fn final_regret(&self) -> impl ExactSizeIterator<Item = f64> {
-        self.regret.chunks(self.rounds.len()).map(|run| run[run.len() - 1])
+/// A simulation under way.
+pub struct Job<'a> {
+    pub(crate) simulation: &'a Simulation,
+    pub(crate) hooks: &'a Hooks,
+    pub(crate) watcher: Watcher<'a>,
+}
+
+impl Job<'_> {
+    /// Makes room for the results, and lets `play` fill it.
+    pub(crate) fn fill(
+        self,
+        arms: usize,
+        play: impl FnOnce(Batch) -> Result<()>,
+    ) -> Result<Outcome> {
+        let Self { simulation: &Simulation { runs, first_run, threads, .. }, hooks, watcher } =
+            self;
+        let (stop, surround) = (hooks.stop.as_deref(), hooks.surround);
+        let mut others = Vec::from_iter(stop.map(|_| (STOPPED, 1)));
+        others.extend(hooks.counts_modes.then_some((MODES, Mode::NAMES.len())));
+        let mut outcome = Outcome::new(runs as usize, self.simulation.rounds()?, arms, &others)?;
+        let threads = if runs == 1 { 1 } else { threads.unwrap_or_else(available_cores) };
+        play(Batch { first_run, threads, outcome: &mut outcome, stop, watcher, surround })?;
+        Ok(outcome)
+    }
+}
+
+/// What can be simulated: a [`Bandit`], or a [bandit with contexts](crate::contextual::Bandit).
+pub trait Environment {
+    /// The policies that play it.
+    type Policy;
+
+    #[doc(hidden)]
+    fn play(&self, policy: &Self::Policy, job: Job) -> Result<Outcome>;
+}
+
+impl Environment for Bandit {
+    type Policy = Policy;
+
+    fn play(&self, policy: &Policy, job: Job) -> Result<Outcome> {
+        let (setting, config) =
+            (job.simulation.setting(self)?, job.simulation.config(self, job.hooks));
+        job.fill(self.arms(), |batch| {
+            policy.checked(|policy| policy.play(&setting, Player { config, batch }))
+        })
     }
 }
 
@@ -88,110 +138,49 @@ impl Simulation {
             delay: 0,
             engine: Engine::Auto,
             threads: None,
-            start: Vec::new(),
-            surround: |work| work(),
         }
     }
 
     /// Plays every run.
-    pub fn run(&self, bandit: &Bandit, policy: &Policy) -> Result<Outcome> {
+    pub fn run<B: Environment>(&self, bandit: &B, policy: &B::Policy) -> Result<Outcome> {
         self.run_watched(bandit, policy, |_| true)
     }
 
     /// Like [`Self::run`]. About every 50 ms, `watcher` hears on the calling thread how many runs are
     /// done, and can return false to stop with [`Error::Interrupted`](crate::Error::Interrupted).
-    pub fn run_watched(
+    pub fn run_watched<B: Environment>(
         &self,
-        bandit: &Bandit,
-        policy: &Policy,
+        bandit: &B,
+        policy: &B::Policy,
         mut watcher: impl FnMut(f64) -> bool,
     ) -> Result<Outcome> {
-        self.play(bandit, policy, &mut watcher)
+        bandit
+            .play(policy, Job { simulation: self, hooks: &Hooks::default(), watcher: &mut watcher })
     }
 
     /// Checks that the policy can play the bandit, and says what constants it takes from it.
     pub fn resolve(&self, bandit: &Bandit, policy: &Policy) -> Result<Taken> {
-        self.fit(bandit, policy)
-    }
-
-    pub(crate) fn fit(&self, bandit: &Bandit, policy: &impl Definition) -> Result<Taken> {
         let setting = self.setting(bandit)?;
-        policy.build(&setting, Fit(bandit))?;
+        policy.checked(|policy| {
+            bandit.check_within(policy.boxed(&setting, Builder(0))?.requirements.range)
+        })?;
         Ok(setting.taken())
     }
 
     /// Plays run 0 with the plain engine, and keeps every score.
     pub fn trace(&self, bandit: &Bandit, policy: &Policy) -> Result<Trace> {
-        self.follow(bandit, policy)
-    }
-
-    pub(crate) fn follow(&self, bandit: &Bandit, policy: &impl Definition) -> Result<Trace> {
         let scores = self.horizon.saturating_mul(bandit.arms() as u64);
         require(scores <= MOST_TRACED_SCORES, "a trace's horizon × arms", "at most 10^7", scores)?;
         check_fits(32.0 * (scores + self.horizon) as f64, "the trace")?;
-        let setting = self.setting(bandit)?;
-        policy.build(&setting, Tracer { config: self.config(bandit, &[]), horizon: self.horizon })
-    }
-
-    pub(crate) fn play(
-        &self,
-        bandit: &Bandit,
-        policy: &impl Definition,
-        watcher: Watcher,
-    ) -> Result<Outcome> {
-        let setting = self.setting(bandit)?;
-        let arm = |&(pulls, sum)| Arm { pulls, sum, ..Arm::default() };
-        let start: Vec<Arm> = self.start.iter().map(arm).collect();
-        let config = self.config(bandit, &start);
-        self.fill(bandit.arms(), watcher, |batch| policy.build(&setting, Player { config, batch }))
-    }
-
-    /// Plays round by round with a chooser that is no policy's.
-    #[cfg(feature = "python")]
-    pub(crate) fn play_chooser<C: crate::choose::Chooser>(
-        &self,
-        bandit: &Bandit,
-        requirements: Requirements,
-        new: impl Fn() -> C + Sync,
-        watcher: Watcher,
-    ) -> Result<Outcome> {
-        self.setting(bandit)?;
-        let config = self.config(bandit, &[]);
-        self.fill(bandit.arms(), watcher, |batch| {
-            Player { config, batch }.round_by_round(requirements, new)
-        })
+        let (setting, hooks) = (self.setting(bandit)?, Hooks::default());
+        let tracer = Tracer { config: self.config(bandit, &hooks), horizon: self.horizon };
+        policy.checked(|policy| policy.trace(&setting, tracer))
     }
 
     /// Checks the settings that do not depend on the bandit, and returns the checkpoints.
     pub(crate) fn rounds(&self) -> Result<Vec<u64>> {
         self.check()?;
         self.checkpoints.resolve(self.horizon)
-    }
-
-    /// Makes room for the results, and lets `play` fill it.
-    pub(crate) fn fill(
-        &self,
-        arms: usize,
-        watcher: Watcher,
-        play: impl FnOnce(Batch) -> Result<()>,
-    ) -> Result<Outcome> {
-        let (rounds, runs) = (self.rounds()?, self.runs as usize);
-        check_fits(8.0 * runs as f64 * (rounds.len() + arms) as f64, "the result")?;
-        let mut regret = reserve(runs * rounds.len(), "the result")?;
-        let mut pulls = reserve(runs * arms, "the result")?;
-        regret.resize(runs * rounds.len(), 0.0);
-        pulls.resize(runs * arms, 0);
-        play(Batch {
-            first_run: self.first_run,
-            checkpoints: &rounds,
-            arms,
-            threads: if runs == 1 { 1 } else { self.threads.unwrap_or_else(available_cores) },
-            regret: &mut regret,
-            pulls: &mut pulls,
-            watcher,
-            surround: self.surround,
-        })?;
-        Ok(Outcome { rounds, regret, pulls })
     }
 
     fn check(&self) -> Result<()> {
@@ -227,33 +216,16 @@ impl Simulation {
         Feedback { batch: self.batch, delay: self.delay }
     }
 
-    fn config<'a>(&self, bandit: &'a Bandit, start: &'a [Arm]) -> RunConfig<'a> {
+    fn config<'a>(&self, bandit: &'a Bandit, hooks: &'a Hooks) -> RunConfig<'a> {
+        let strategy = if self.engine == Engine::Plain { Strategy::Plain } else { Strategy::Auto };
         RunConfig {
             bandit,
             origin: 0.0,
             seed: self.seed,
             feedback: self.feedback(),
-            engine: self.engine,
-            start,
+            strategy: hooks.strategy.unwrap_or(strategy),
+            start: &hooks.start,
+            may_stop: hooks.stop.is_some(),
         }
-    }
-}
-
-/// Checks only that a rule is defined for the bandit's rewards.
-struct Fit<'a>(&'a Bandit);
-
-impl RuleVisitor for Fit<'_> {
-    type Output = ();
-
-    fn scores<R: ScoreRule>(self, _: R, requirements: Requirements) -> Result<()> {
-        self.0.check_within(requirements.range)
-    }
-
-    fn indices<R: IndexRule>(self, _: R, requirements: Requirements) -> Result<()> {
-        self.0.check_within(requirements.range)
-    }
-
-    fn joint<R: JointRule>(self, _: R, requirements: Requirements) -> Result<()> {
-        self.0.check_within(requirements.range)
     }
 }
