@@ -311,3 +311,22 @@ def test_unlike_rivals_that_tie_at_their_caps(engine):
     each = laws[0].pmf(likely) * laws[1].pmf(unlikely) / np.maximum(likely + unlikely, 1)
     chances = np.array([(each * likely).sum(), (each * unlikely).sum()])
     assert_frequencies([played[:, 1:11].sum(), played[:, 11:].sum()], chances / chances.sum())
+
+
+@pytest.mark.parametrize(
+    ("bandit", "rival", "law"),
+    [
+        (ml.BernoulliBandit([0.7] * 4), (1, 0), stats.beta(1, 2)),
+        (ml.BernoulliBandit([0.7] * 4), (3, 1), stats.beta(2, 3)),
+        (ml.PoissonBandit([2.0] * 4), (2, 1), stats.gamma(2, scale=1 / 2)),
+        (ml.ExponentialBandit([2.0] * 4), (3, 1), stats.invgamma(2)),
+    ],
+    ids=["Beta(1, 2)", "Beta(2, 3)", "gamma", "inverse gamma"],
+)
+def test_new_rivals_pass_a_sure_leader_as_their_tails_say(bandit, rival, law):
+    """One round, at shapes so small that Stirling's correction is much of an envelope's mass."""
+    mean, start = bandit.means[0], [(1e12, 1e12 * bandit.means[0]), *[rival] * 3]
+    settings = {"checkpoints": [10**12 + 3 * rival[0] + 1], "runs": 100_000, "start": start}
+    pulls = play(bandit, ml.EpsilonTS(epsilon=1), "jump:4", **settings)[1]
+    holds = law.cdf(mean) ** 3
+    assert_frequencies(pulls.sum(axis=0), [holds, *[(1 - holds) / 3] * 3])
