@@ -53,7 +53,7 @@ def _weighs_rewards(policy):
     """Whether a reward teaches it more when its arm was unlikely."""
     agents = [policy.start(3, horizon=99, seed=0) for _ in range(2)]
     for agent, propensity in zip(agents, (0.1, 0.9), strict=True):
-        agent.update(0, 1.0, propensity=propensity)
+        agent.update(0, 0.7, propensity=propensity)
     return agents[0].probabilities() != agents[1].probabilities()
 
 
