@@ -13,6 +13,16 @@ import motslab as ml
 from motslab import _core
 
 LEVEL = 1e-7
+#: A test of a mode must play at least this share of its rounds in that mode.
+REAL_SHARE = 0.1
+#: The modes that each forced engine is for. Stepping takes blocks of rounds where it can.
+FORCED = {
+    "lanes": "lanes",
+    "vector": "vector",
+    "step": "step or block",
+    "jump": "jump",
+    "volley": "speculation",
+}
 
 
 def seed_of(*description):
@@ -23,8 +33,7 @@ def resolved(bandit, policy):
     return ml.simulate(bandit, policy, horizon=1, runs=bandit.instances or 1)[policy].policy
 
 
-def play(bandit, policy, engine, *, checkpoints, runs, batch=1, delay=0, start=None):
-    """Regret and pulls under any engine mode, from any state."""
+def _outputs(bandit, policy, engine, *, checkpoints, runs, batch=1, delay=0, start=None):
     simulation = _core.Simulation(
         horizon=checkpoints[-1],
         seed=seed_of(bandit, policy, engine, checkpoints, batch, delay),
@@ -36,9 +45,36 @@ def play(bandit, policy, engine, *, checkpoints, runs, batch=1, delay=0, start=N
         runs=runs,
         threads=None,
         start=start,
+        counts_modes=True,
     )
-    regret, pulls = map(policy._run(bandit, simulation, None).get, ("regret", "pulls"))
-    return regret.reshape(runs, -1), pulls.reshape(runs, -1)
+    outputs = policy._run(bandit, simulation, None)
+    regret, pulls, modes = (outputs[key].reshape(runs, -1) for key in ("regret", "pulls", "modes"))
+    assert (modes.sum(axis=1) == pulls.sum(axis=1)).all()
+    return regret, pulls, dict(zip(_core.MODES, (modes / modes[0].sum()).mean(axis=0), strict=True))
+
+
+def play(bandit, policy, engine, **settings):
+    """Regret and pulls under any engine mode, from any state."""
+    return _outputs(bandit, policy, engine, **settings)[:2]
+
+
+def modes_played(bandit, policy, engine, **settings):
+    shares = _outputs(bandit, policy, engine, **settings)[2]
+    return {mode for mode, share in shares.items() if share > 0}
+
+
+def play_in_mode(bandit, policy, engine, **settings):
+    """Like `play`, but a forced engine must play its mode.
+
+    Other demands are written as "auto in lanes and step or jump", where `or` adds shares up.
+    """
+    engine, _, demands = engine.partition(" in ")
+    regret, pulls, shares = _outputs(bandit, policy, engine, **settings)
+    demands = demands or FORCED.get(engine.partition(":")[0])
+    for modes in demands.split(" and ") if demands else []:
+        share = sum(shares[mode] for mode in modes.split(" or "))
+        assert share >= REAL_SHARE, f"{engine} played too little in {modes}: {shares}"
+    return regret, pulls
 
 
 def columns(regret, pulls):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import cache
+from itertools import product
 
 import cases
 import literal
@@ -14,10 +15,11 @@ from distributions import (
     assert_frequencies,
     least_p_value,
     play,
+    play_in_mode,
     resolved,
     seed_of,
 )
-from scipy import stats
+from scipy import special, stats
 
 import motslab as ml
 from motslab import _core
@@ -46,7 +48,8 @@ CASES = cases.EVERY_POLICY + ON_CLICKS + ON_TABLES
 def test_every_policy_of_the_core_has_a_case():
     with pytest.raises(ValueError, match="expected one of") as refusal:
         _core.Policy('{"name": "?"}')
-    assert set(re.findall(r"`(\w+)`", str(refusal.value))) == {policy.name for _, policy in CASES}
+    built_in = set(re.findall(r"`(\w+)`", str(refusal.value))) - {"Custom"}
+    assert built_in == {policy.name for _, policy in CASES}
 
 
 @pytest.mark.parametrize(("bandit", "policy"), CASES, ids=cases.name)
@@ -100,33 +103,57 @@ def test_a_broken_formula_is_noticed(broken):
     assert least_p_value(*both(bandit, policy, score=broken)) < LEVEL
 
 
+#: Exact for two Betas with under 2,000 pulls in all.
+NODES, WEIGHTS = special.roots_sh_legendre(1000)
+
+
 @cache
 def first_arm_wins(policy, horizon, first, second):
     """The exact chance, from each arm's (pulls, successes)."""
     if policy.name == "BetaTS":
-        nodes, weights = np.polynomial.legendre.leggauss(20)
-        one, other = (stats.beta(1 + wins, 1 + n - wins) for n, wins in (first, second))
-        return weights / 2 @ (one.pdf((nodes + 1) / 2) * other.cdf((nodes + 1) / 2))
+        one, other = ((1 + wins, 1 + n - wins) for n, wins in (first, second))
+        return WEIGHTS @ (stats.beta.pdf(NODES, *one) * stats.beta.cdf(NODES, *other))
     if 0 in (first[0], second[0]):
         return 0.5 if first[0] == second[0] else float(first[0] == 0)
     n, total = np.array([first, second], float).T[:, None]
+    horizon = n.sum() + 1 if getattr(policy, "anytime", False) else horizon
     caps = literal.tau(policy, total / n, n, horizon)[0]
     if policy.name == "MOSS":
         return (1 + np.sign(caps[0] - caps[1])) / 2
     one, other = map(stats.norm, (total / n)[0], policy.sigma / np.sqrt(policy.rho * n[0]))
     lower = caps.min()
     at_the_cap = one.sf(lower) * other.sf(lower) * (1 + np.sign(caps[0] - caps[1])) / 2
-    return one.expect(other.cdf, ub=lower) + one.sf(lower) * other.cdf(lower) + at_the_cap
+    least = min(one.ppf(1e-15), lower)
+    x = least + (lower - least) * NODES
+    under_the_cap = (lower - least) * WEIGHTS @ (one.pdf(x) * other.cdf(x))
+    return under_the_cap + one.sf(lower) * other.cdf(lower) + at_the_cap
 
 
-@pytest.mark.parametrize("engine", ["plain", "lanes", "planned", "vector", "step:0.5", "jump:2"])
-@pytest.mark.parametrize(
-    "policy", [ml.BetaTS(), ml.MOTS(alpha=1, sigma=0.5), ml.MOSS(sigma=0.5)], ids=str
+BETA, MOTS, MOSS = (
+    ml.BetaTS(),
+    ml.MOTS(alpha=1, sigma=0.5),
+    ml.MOSS(alpha=1, anytime=True, sigma=0.5),
 )
-def test_pull_counts_follow_their_enumerated_law(policy, engine):
-    means, horizon = (0.7, 0.4), 7
-    law = {((0, 0), (0, 0)): 1.0}
-    for _ in range(horizon):
+#: A window is a share of the leader's pulls, so only the second state allows jumps. There the
+#: rival's cap is within a reward of the leader's.
+FRESH, LED = ((0, 0), (0, 0)), ((1600, 1097), (16, 7))
+ENUMERATED = [
+    *product(
+        [BETA, MOTS, ml.MOSS(sigma=0.5)],
+        [FRESH],
+        ["plain", "lanes", "planned", "vector", "step:0.5"],
+    ),
+    *product([BETA, MOTS, MOSS], [LED], ["plain", "jump:3.5"]),
+    (MOTS, LED, "volley:3.5"),
+]
+
+
+@pytest.mark.parametrize(("policy", "start", "engine"), ENUMERATED, ids=str)
+def test_pull_counts_follow_their_enumerated_law(policy, start, engine):
+    means, rounds = (0.7, 0.4), 7
+    horizon = start[0][0] + start[1][0] + rounds
+    law = {start: 1.0}
+    for _ in range(rounds):
         law, before = Counter(), law
         for state, chance in before.items():
             first = first_arm_wins(policy, horizon, *state)
@@ -135,6 +162,7 @@ def test_pull_counts_follow_their_enumerated_law(policy, engine):
                     after = list(state)
                     after[arm] = (state[arm][0] + 1, state[arm][1] + reward)
                     law[tuple(after)] += chance * played * drawn
-    exact = np.bincount([state[0][0] for state in law], list(law.values()))
-    _, pulls = play(ml.BernoulliBandit(means), policy, engine, checkpoints=[horizon], runs=100_000)
-    assert_frequencies(np.bincount(pulls[:, 0], minlength=horizon + 1), exact)
+    exact = np.bincount([state[1][0] - start[1][0] for state in law], list(law.values()))
+    settings = {"checkpoints": [horizon], "runs": 100_000, "start": start if start == LED else None}
+    _, pulls = play_in_mode(ml.BernoulliBandit(means), policy, engine, **settings)
+    assert_frequencies(np.bincount(pulls[:, 1], minlength=rounds + 1), exact)
