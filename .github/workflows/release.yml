@@ -37,7 +37,7 @@ jobs:
       - name: Test the wheel
         run: |
           python -m pip install dist/*.whl pytest scipy pandas
-          python -m pytest -q tests/test_{reference,files}.py tests/simulation/test_simulate.py tests/live
+          python -m pytest -q tests/test_files.py tests/simulation/test_{reference,simulate}.py tests/live
           motslab reproduce mots --runs 20
       - uses: actions/upload-artifact@v7
         with:

@@ -6,7 +6,6 @@ from functools import cache
 from itertools import product
 
 import cases
-import literal
 import numpy as np
 import pytest
 from distributions import (
@@ -19,6 +18,7 @@ from distributions import (
     resolved,
     seed_of,
 )
+from policies import literal
 from scipy import special, stats
 
 import motslab as ml
