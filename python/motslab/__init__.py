@@ -18,9 +18,7 @@ from motslab.bandits import (
 )
 from motslab.bounds import lai_robbins_constant, minimax_lower_bound
 from motslab.clipping import Trace, clipped_normal, trace
-from motslab.custom.bandit import CustomBandit
 from motslab.custom.laws import beta, law, normal, point
-from motslab.custom.policies import policy, rule
 from motslab.intervals import Estimate
 from motslab.live.agent import Agent
 from motslab.live.base import Decision
@@ -35,31 +33,9 @@ from motslab.study.findings import StudyResult, load_study
 from motslab.table import Table
 
 if TYPE_CHECKING:
-    from motslab.contextual import (
-        Chances,
-        ContextualAgent,
-        ContextualEpsilonGreedy,
-        EpochGreedy,
-        Exp4,
-        Hypotheses,
-        LabelledBandit,
-        LinearBandit,
-        LinearModel,
-        LinearTS,
-        LinUCB,
-        LogisticBandit,
-        LogisticModel,
-        LogisticTS,
-        Posterior,
-        ProbitModel,
-        ProbitTS,
-        Replay,
-        SquareCB,
-        ThompsonSampling,
-        ValueEstimate,
-        estimate_value,
-        replay,
-    )
+    from motslab.contextual import *
+    from motslab.custom.bandit import CustomBandit
+    from motslab.custom.policies import policy, rule
 
 __all__ = [
     "IMED",
@@ -141,10 +117,15 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The contextual names load on first use, which keeps the import quick."""
+    """The names for contexts and for users' code load on first use, to keep the import quick."""
     if name not in __all__:
         raise AttributeError(f"module 'motslab' has no attribute {name!r}")
-    return getattr(importlib.import_module("motslab.contextual"), name)
+    homes = {
+        "CustomBandit": "custom.bandit",
+        "policy": "custom.policies",
+        "rule": "custom.policies",
+    }
+    return getattr(importlib.import_module(f"motslab.{homes.get(name, 'contextual')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike
 from motslab import _checks, _core
 from motslab._calls import Calls
 from motslab.bandits import Bandit
+from motslab.custom.adapters import for_rewards
+from motslab.custom.callbacks import callbacks
+from motslab.custom.inspection import Inspection
 from motslab.custom.policies import Code
 
 
@@ -67,10 +70,6 @@ class CustomBandit(Bandit):
         return self._code and self._code.function
 
     def _playable(self, policy: object, calls: Calls) -> _core.Bandit:
-        from motslab.custom.adapters import for_rewards
-        from motslab.custom.callbacks import callbacks
-        from motslab.custom.inspection import Inspection
-
         if self._code is None:
             raise ValueError("this CustomBandit was read from a file, which holds no code")
         function = self._code.function

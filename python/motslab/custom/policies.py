@@ -5,16 +5,18 @@ from __future__ import annotations
 import inspect
 import itertools
 import numbers
+import pickle
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from motslab import _checks, _core
 from motslab._calls import Calls
+from motslab.bandits import Bandit
+from motslab.custom.adapters import Arm, for_rule, for_scores
+from motslab.custom.callbacks import callbacks
+from motslab.custom.inspection import Inspection
 from motslab.policies.base import Policy, RecordedPolicy
-
-if TYPE_CHECKING:
-    from motslab.bandits import Bandit
 
 Function = Callable[..., Any]
 
@@ -23,8 +25,6 @@ class Code:
     """A user's function. It pickles by value, and equals those that did the same when wrapped."""
 
     def __init__(self, function: Function) -> None:
-        from motslab.custom.inspection import Inspection
-
         self.function, self._fingerprint = function, Inspection(function).fingerprint
 
     def __eq__(self, other: object) -> bool:
@@ -39,8 +39,6 @@ class Code:
         return cloudpickle.dumps(self.function), self._fingerprint
 
     def __setstate__(self, state: tuple[bytes, str]) -> None:
-        import pickle
-
         self.function, self._fingerprint = pickle.loads(state[0]), state[1]
 
 
@@ -55,8 +53,6 @@ class _FunctionPolicy(RecordedPolicy):
         return self.code.function
 
     def _addresses(self, calls: Calls, adapters: Function) -> list[int]:
-        from motslab.custom.callbacks import callbacks
-
         code = self.code.function, tuple(self.constants.values())
         made = callbacks(self.name, code, partial(adapters, *code))
         return [calls.address(self.name, callback) for callback in made]
@@ -73,8 +69,6 @@ class _ScorePolicy(_FunctionPolicy):
 
     def _check_is_pure(self, arms: int) -> None:
         """The engine keeps an arm's law until its next reward, which would freeze a draw."""
-        from motslab.custom.adapters import Arm
-        from motslab.custom.inspection import Inspection
 
         def outcome(arm: Arm) -> object:
             try:
@@ -102,9 +96,6 @@ class _ScorePolicy(_FunctionPolicy):
                 )
 
     def _playable(self, calls: Calls) -> Any:
-        from motslab.custom.adapters import for_scores
-        from motslab.custom.inspection import Inspection
-
         # Keeping the variance slows a run, so it is NaN for code that never names it.
         law, sample, tail = self._addresses(calls, for_scores)
         return calls.guard.scores(
@@ -114,15 +105,11 @@ class _ScorePolicy(_FunctionPolicy):
 
 class _RulePolicy(_FunctionPolicy):
     def _resolved(self, bandit: Bandit, simulation: _core.Simulation) -> Self:
-        from motslab.custom.inspection import Inspection
-
         if Inspection(self.code.function).reaches_generator:
             raise ValueError(f"{self.name} must draw from its rng argument, or no seed governs it")
         return super()._resolved(bandit, simulation)
 
     def _playable(self, calls: Calls) -> Any:
-        from motslab.custom.adapters import for_rule
-
         return calls.guard.rule(*self._addresses(calls, for_rule))
 
 
