@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from motslab.study.design import Study
 from motslab.study.findings import StudyResult
@@ -42,6 +43,14 @@ class Options(NamedTuple):
     seed: int
     #: The experiment's own options.
     constants: dict[str, float]
+
+    def study(self, bandits: Any, policies: Any, **settings: Any) -> Study:
+        """A study of final regret, by default with the command's runs and horizon."""
+        settings = {"horizon": self.horizon, "runs": self.runs, "checkpoints": 1} | settings
+        return Study(bandits, policies, seed=self.seed, **settings)
+
+    def run_joined(self, studies: Iterable[Study]) -> StudyResult:
+        return self.run(reduce(Study.__add__, studies))
 
 
 class Report(NamedTuple):

@@ -2,8 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from functools import reduce
-from operator import add
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -53,14 +51,8 @@ def study_of(label: object, means: Floats, prior: Floats, horizon: int, options:
     known = Hypotheses(logits, prior)
     mixed = ThompsonSampling(known, mix=horizon ** (-1 / 3))
     policies: list[Policy] = [ThompsonSampling(known), mixed, EpochGreedy(known), Exp4(known)]
-    return Study(
-        {label: LogisticBandit(logits[0], contexts=[{index: 1} for index in range(CONTEXTS)])},
-        dict(zip(LABELS, policies, strict=True)),
-        horizon=horizon,
-        runs=options.runs,
-        seed=options.seed,
-        checkpoints=1,
-    )
+    bandit = LogisticBandit(logits[0], contexts=[{index: 1} for index in range(CONTEXTS)])
+    return options.study({label: bandit}, dict(zip(LABELS, policies, strict=True)), horizon=horizon)
 
 
 def final_regrets(found: StudyResult, label: str) -> Floats:
@@ -105,7 +97,7 @@ def reproduce(options: Options) -> Report:
         study_of(weight, obstacle(), np.array([weight, 1 - weight]), short, options)
         for weight in PRIOR_WEIGHTS
     ]
-    found = options.run(reduce(add, studies))
+    found = options.run_joined(studies)
 
     figure, panels = style.panels(1, 3)
     rows = []

@@ -1,8 +1,5 @@
 """Thompson sampling against UCB as feedback slows: Table 1 of Chapelle and Li (2011)."""
 
-from functools import reduce
-from operator import add
-
 from motslab import _text
 from motslab.bandits import RetiringBandit
 from motslab.plots import style
@@ -28,20 +25,11 @@ POLICIES = {"their UCB": ChapelleLiUCB(), "BetaTS()": BetaTS(), "UCB(alpha=2)": 
 
 
 def study_of(batch: int, options: Options) -> Study:
-    bandit = RetiringBandit(10, rate=1e-3, every=batch)
-    return Study(
-        bandit,
-        POLICIES,
-        horizon=options.horizon,
-        batch=batch,
-        runs=options.runs,
-        seed=options.seed,
-        checkpoints=1,
-    )
+    return options.study(RetiringBandit(10, rate=1e-3, every=batch), POLICIES, batch=batch)
 
 
 def reproduce(options: Options) -> Report:
-    found = options.run(reduce(add, (study_of(batch, options) for batch in PUBLISHED)))
+    found = options.run_joined(study_of(batch, options) for batch in PUBLISHED)
     rows = []
     for result, (batch, (their_ucb, their_ts)) in zip(found, PUBLISHED.items(), strict=True):
         ucb, ts, own = (result[label].mean.value for label in POLICIES)

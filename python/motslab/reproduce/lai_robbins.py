@@ -10,7 +10,7 @@ from motslab.plots import style
 from motslab.policies.index import UCB
 from motslab.policies.thompson import BetaTS
 from motslab.reproduce import Options, Report
-from motslab.study.design import Study, grid
+from motslab.study.design import grid
 from motslab.table import Table
 
 
@@ -25,8 +25,7 @@ def reproduce(options: Options) -> Report:
     horizons.append(horizons[-1] // 10)
     bandits = grid(one_best, arms=[10, 100], gap=[0.02, 0.1])
     policies = [BetaTS(), UCB(alpha=2, sigma=0.5)]
-    shared = {"runs": options.runs, "seed": options.seed, "checkpoints": 1}
-    found = options.run(Study(bandits, policies, horizon=horizons, **shared))  # type: ignore[arg-type]
+    found = options.run(options.study(bandits, policies, horizon=horizons))
 
     figure, panels = style.panels(2, 2)
     rows = []

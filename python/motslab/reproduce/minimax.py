@@ -1,8 +1,6 @@
 """The MOTS theorem: worst-case regret stays within a constant of √(KT)."""
 
 import math
-from functools import reduce
-from operator import add
 
 from motslab.bandits import Bandit, BernoulliBandit, GaussianBandit
 from motslab.bounds import minimax_lower_bound
@@ -33,28 +31,16 @@ def study_of(arms: int, options: Options) -> Study:
         return BernoulliBandit(means(gap))
 
     # Regret varies most between runs with few arms, where runs are also cheapest.
-    runs = options.runs * max(1, 128 // arms)
-    on_gaussian, on_bernoulli = (
-        Study(
-            grid(make, arms=arms, gap=GAPS),
-            policies,
-            horizon=options.horizon * arms,
-            runs=runs,
-            seed=options.seed,
-            checkpoints=1,
-        )
-        for make, policies in (
-            (gaussian, [p for p in POLICIES if p != BetaTS()]),
-            (bernoulli, [BetaTS()]),
-        )
-    )
-    return on_gaussian + on_bernoulli
+    size = {"runs": options.runs * max(1, 128 // arms), "horizon": options.horizon * arms}
+    others = [policy for policy in POLICIES if policy != BetaTS()]
+    on_gaussian = options.study(grid(gaussian, arms=arms, gap=GAPS), others, **size)
+    return on_gaussian + options.study(grid(bernoulli, arms=arms, gap=GAPS), BetaTS(), **size)
 
 
 def reproduce(options: Options) -> Report:
     if options.horizon < 100:
         raise ValueError(f"horizon, in rounds per arm, must be at least 100, got {options.horizon}")
-    rows = options.run(reduce(add, (study_of(arms, options) for arms in ARMS))).table().rows()
+    rows = options.run_joined(study_of(arms, options) for arms in ARMS).table().rows()
     for row in rows:
         unit = SIGMA * math.sqrt(row["arms"] * row["horizon"])
         row.update({name: row[name] / unit for name in ("mean", "low", "high")})

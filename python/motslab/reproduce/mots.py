@@ -9,7 +9,6 @@ from motslab.policies.index import MOSS, UCB
 from motslab.policies.thompson import MOTS, MOTSJ, GaussianTS
 from motslab.reproduce import Options, Report
 from motslab.result import Result
-from motslab.study.design import Study
 
 TITLES = {
     1: "Setting 1: K = 50, gaps 0.1",
@@ -32,8 +31,7 @@ def reproduce(options: Options) -> Report:
     chosen = [MOTS(alpha=alpha, rho=rho), MOTSJ(alpha=alpha), MOSS(alpha=alpha)]
     policies = list(dict.fromkeys([*chosen, MOTS(), MOSS(), GaussianTS(), UCB()]))
     bandits = {f"setting {number}": mots_setting(number) for number in TITLES}
-    study = Study(bandits, policies, horizon=options.horizon, runs=options.runs, seed=options.seed)
-    found = options.run(study)
+    found = options.run(options.study(bandits, policies, checkpoints=None))
 
     figure, panels = style.panels(1, 3)
     for result, title, ax in zip(found, TITLES.values(), panels, strict=True):
