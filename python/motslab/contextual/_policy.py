@@ -13,7 +13,7 @@ from motslab.bandits import Bandit
 from motslab.contextual._custom import Custom, Running, as_model
 from motslab.contextual.agent import ContextualAgent
 from motslab.contextual.bandits import _ContextualBandit
-from motslab.contextual.models import Model
+from motslab.contextual.models import Model, taken_sigma
 from motslab.policies.base import Policy, Progress
 
 
@@ -68,7 +68,8 @@ class ContextualPolicy(Policy):
 
     def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
         """The constants that come from the bandit."""
-        return {}
+        own = self.constants
+        return {"sigma": taken_sigma(own["sigma"], bandit)} if "sigma" in own else {}
 
     def _supplied(self, guard: _core.Guard, bandit: Any) -> _core.ContextualPolicy:
         return guard.model(self._native, self._starter(bandit.arms, bandit.features, bandit.shared))
@@ -96,6 +97,8 @@ class OverModel(ContextualPolicy):
     #: The name of that argument, and the method that a user's model must have for this policy.
     _argument: ClassVar[str] = "model"
     _method: ClassVar[str] = "predict"
+    #: Whether the model takes its family and scale from the bandit.
+    _reads_noise: ClassVar[bool] = True
 
     @property
     def _model(self) -> Model:
@@ -113,7 +116,8 @@ class OverModel(ContextualPolicy):
         return {**self.constants, self._argument: self._model._specification()}
 
     def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
-        return {self._argument: self._model._resolved(bandit, self._method == "sample")}
+        model, draws = self._model, self._method == "sample"
+        return {self._argument: model._resolved(bandit, draws)} if self._reads_noise else {}
 
     def _user_code(self) -> object:
         model = self._model

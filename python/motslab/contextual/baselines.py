@@ -7,8 +7,7 @@ from typing import Any
 
 from motslab import _checks
 from motslab.contextual._policy import ContextualPolicy, OverModel
-from motslab.contextual.bandits import _ContextualBandit
-from motslab.contextual.models import Hypotheses, LinearModel, taken_sigma
+from motslab.contextual.models import Hypotheses, LinearModel
 
 
 class LinUCB(ContextualPolicy):
@@ -25,9 +24,6 @@ class LinUCB(ContextualPolicy):
     alpha: float = 2.0
     sigma: float | None = None
     ridge: float = 1.0
-
-    def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
-        return {"sigma": taken_sigma(self.sigma, bandit)}
 
 
 class ContextualEpsilonGreedy(OverModel):
@@ -57,11 +53,9 @@ class EpochGreedy(OverModel):
     """
 
     _rule = "EpochGreedy"
+    _reads_noise = False
     model: Any = field(default=LinearModel(), kw_only=False)
     stretch: float = 1.0
-
-    def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
-        return {}
 
 
 class Exp4(OverModel):
@@ -76,6 +70,7 @@ class Exp4(OverModel):
     """
 
     _rule = "Exp4"
+    _reads_noise = False
     _argument = "experts"
     experts: Hypotheses = field(kw_only=False)
     gamma: float | None = None
@@ -91,9 +86,6 @@ class Exp4(OverModel):
         specification = super()._specification()
         del specification["experts"]["name"]
         return specification
-
-    def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
-        return {}
 
 
 class SquareCB(OverModel):

@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 from motslab.contextual._custom import Posterior
 from motslab.contextual._policy import ContextualPolicy, OverModel
-from motslab.contextual.bandits import _ContextualBandit
-from motslab.contextual.models import LinearModel, LogisticModel, Model, ProbitModel, taken_sigma
+from motslab.contextual.models import LinearModel, LogisticModel, Model, ProbitModel
 from motslab.policies.base import option
 
 
@@ -57,9 +56,6 @@ class LinearTS(_Shorthand):
     ridge: float = 1.0
     reshape: float = option(1.0)
     mix: float = option(0.0)
-
-    def _taken(self, bandit: _ContextualBandit) -> dict[str, Any]:
-        return {"sigma": taken_sigma(self.sigma, bandit)}
 
 
 class LogisticTS(_Shorthand):
