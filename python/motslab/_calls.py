@@ -1,7 +1,6 @@
 """One simulation's calls from Rust into users' code, and what went wrong in them."""
 
 import sys
-from types import TracebackType
 from typing import Any, Self
 
 from motslab import _core
@@ -55,9 +54,7 @@ class Calls:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         if not self._callbacks:
             return
         _listening.remove(self)
