@@ -14,7 +14,7 @@ from motslab.result.file import pack_bandit, unpack_bandit
 from motslab.result.runs import NUMBERS, joined, rows
 from motslab.study.cases import Case
 
-#: Version 1 held a copy of the bandit in each case.
+#: Version 1 held a copy of the bandit and the rounds in each case.
 VERSION = 2
 RESULTS_FILE = "results.npz"
 #: Exists from a study's first stored runs until it has finished.
@@ -27,19 +27,17 @@ def _pack(cases: list[Case], arrays: Arrays) -> dict[str, Any]:
     objects = {id(result.bandit): result.bandit for _, result in cases}
     distinct: dict[Bandit, int] = {}
     places = {key: distinct.setdefault(bandit, len(distinct)) for key, bandit in objects.items()}
-    return {
-        "bandits": [
-            pack_bandit(bandit, f"bandit.{place}.", arrays) for bandit, place in distinct.items()
-        ],
-        "cases": [
-            {
-                "values": values,
-                "bandit": places[id(result.bandit)],
-                **result._pack(f"{place}.", arrays),
-            }
-            for place, (values, result) in enumerate(cases)
-        ],
-    }
+    bandits = [pack_bandit(bandit, f"bandit.{n}.", arrays) for bandit, n in distinct.items()]
+    packed: list[dict[str, Any]] = []
+    # Each array costs a member of the archive, so a case can name the one that has its rounds.
+    holders: dict[bytes, int] = {}
+    for place, (values, result) in enumerate(cases):
+        holder = holders.setdefault(result.rounds.tobytes(), place)
+        shared = {"values": values, "bandit": places[id(result.bandit)], "rounds": holder}
+        packed.append(shared | result._pack(f"{place}.", arrays))
+        if holder != place:
+            del arrays[f"{place}.rounds"]
+    return {"bandits": bandits, "cases": packed}
 
 
 def _unpack(header: dict[str, Any], arrays: Arrays) -> tuple[list[Case], bool]:
@@ -54,6 +52,7 @@ def _unpack(header: dict[str, Any], arrays: Arrays) -> tuple[list[Case], bool]:
             bandit = bandits[_checks.whole("a case's bandit", case["bandit"])]
         else:
             bandit = unpack_bandit(case["bandit"], f"{place}.bandit.", arrays)
+        arrays[f"{place}.rounds"] = arrays[f"{case.get('rounds', place)}.rounds"]
         if case["policies"] or not partial:
             result = Result._unpack(case, bandit, f"{place}.", arrays)
             cases.append(Case(dict(case["values"]), result))
