@@ -72,20 +72,20 @@ def _drifting_shares(places: Places, counts: Places) -> str | None:
         return None
     levels = 1 + int(math.log(rows / (2 * FEWEST_ROWS * arms), SPLIT))
     stretches = 2 * SPLIT ** (levels - 1)
-    lengths = np.diff(np.arange(stretches + 1) * rows // stretches)
-    cells = np.repeat(np.arange(stretches) * arms, lengths) + places
+    ends = np.arange(stretches + 1) * rows // stretches
+    cells = np.arange(0, stretches * arms, arms).repeat(ends[1:] - ends[:-1]) + places
     table = np.bincount(cells, minlength=stretches * arms).reshape(stretches, arms)
-    played = counts[counts > 0]
-    fixed = float(played @ np.log(played / rows))
     enough = math.log(levels * len(EXCESS_VARIANCES) / FALSE_REFUSAL)
     for level in range(levels):
         if level:
             table = sum((table[part::SPLIT] for part in range(1, SPLIT)), table[::SPLIT])
-            lengths = lengths.reshape(-1, SPLIT).sum(axis=1)
-        of_cells, of_stretches, even = _tally(table), _tally(lengths), rows / table.size
-        pearson = sum(often * (count - even) ** 2 for count, often in of_cells) / even
+        even = rows / table.size
+        pearson = int(np.vdot(table, table)) / even - rows
         if pearson <= COPIED_VARIANCE * len(table) * (arms - 1):
             continue
+        played, lengths = counts[counts > 0], table.sum(axis=1)
+        fixed = float(played @ np.log(played / rows))
+        of_cells, of_stretches = _tally(table), _tally(lengths)
         for excess in EXCESS_VARIANCES:
             # The Dirichlet-multinomial law, with this weight for each arm.
             weight = even / excess
