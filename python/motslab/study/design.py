@@ -16,7 +16,6 @@ from motslab import _checks, _core
 from motslab._checks import Outputs
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
-from motslab.result import Result
 from motslab.simulation.experiment import Experiment, Piece, Policies, labelled
 from motslab.simulation.scheduling import compute
 from motslab.study.cases import SUMMARY_COLUMNS, Case
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 T = TypeVar("T")
+Found = Mapping[Piece, Outputs]
 
 MOST_CASES = 1_000_000
 
@@ -87,35 +87,24 @@ def _cell(name: str, value: Any) -> str | float | None:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def _told_apart(cases: list[Case], runs: list[int]) -> list[Case]:
+def _told_apart(planned: list[tuple[dict[str, Any], Experiment]], outputs: Found) -> list[Case]:
     """Joined studies can have cases with the same values. They merge if only their policies differ;
     otherwise a new column, "part", numbers them."""
-
-    planned = {id(case.result): count for case, count in zip(cases, runs, strict=True)}
-
-    def setting(result: Result) -> tuple[object, ...]:
-        return (
-            result.bandit,
-            planned[id(result)],
-            result.seed,
-            result.engine,
-            result.rounds.tolist(),
-        )
-
-    alike: dict[str, list[Case]] = {}
-    for case in cases:
+    alike: dict[str, list[tuple[object, Case]]] = {}
+    for values, experiment in planned:
+        case = Case(values, result := experiment.result(outputs))
+        setting = result.bandit, experiment.runs, result.seed, result.engine, result.rounds.tolist()
         parts = alike.setdefault(repr(case.values), [])
-        twin = next((p.result for p in parts if setting(p.result) == setting(case.result)), None)
-        if twin is not None and twin.keys().isdisjoint(case.result):
-            twin._entries.update(case.result._entries)
+        twin = next((part.result for theirs, part in parts if theirs == setting), None)
+        if twin is not None and twin.keys().isdisjoint(result):
+            twin._entries.update(result._entries)
         else:
-            parts.append(case)
-    if all(len(parts) == 1 for parts in alike.values()):
-        return [parts[0] for parts in alike.values()]
+            parts.append((setting, case))
+    numbered = any(len(parts) > 1 for parts in alike.values())
     return [
-        Case(values | {"part": place}, result)
+        Case(values | {"part": place} if numbered else values, result)
         for parts in alike.values()
-        for place, (values, result) in enumerate(parts)
+        for place, (_, (values, result)) in enumerate(parts)
     ]
 
 
@@ -192,27 +181,16 @@ class Study:
         outputs = compute(
             pieces, threads=threads, executor=executor, progress=progress, store=store
         )
-        found = StudyResult(_told_apart(self._results(outputs), self._runs()))
+        found = StudyResult(_told_apart(self._cases, outputs))
         if folder is not None:
             found.save(Path(folder) / RESULTS_FILE)
             (Path(folder) / PLAN_FILE).unlink(missing_ok=True)
         return found
 
-    def _results(self, outputs: Mapping[Piece, Outputs]) -> list[Case]:
-        return [Case(values, experiment.result(outputs)) for values, experiment in self._cases]
-
-    def _runs(self) -> list[int]:
-        return [experiment.runs for _, experiment in self._cases]
-
     def _save_plan(self, folder: FilePath, places: Mapping[Piece, str]) -> None:
-        pieces = [piece for _, case in self._cases for piece in case.pieces.values()]
-        cases = self._results({piece: {} for piece in pieces})
-        entries = [entry for case in cases for entry in case.result.values()]
-        stored = {
-            id(entry): (places.get(piece), len(piece.runs))
-            for entry, piece in zip(entries, pieces, strict=True)
-        }
-        write_plan(_told_apart(cases, self._runs()), stored, folder)
+        none: Found = {piece: {} for _, case in self._cases for piece in case.pieces.values()}
+        stored = {id(none[piece]): (places.get(piece), len(piece.runs)) for piece in none}
+        write_plan(_told_apart(self._cases, none), stored, folder)
 
 
 def sweep(

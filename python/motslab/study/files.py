@@ -71,12 +71,12 @@ def write_study(cases: list[Case], partial: bool, path: FilePath) -> None:
 
 
 def write_plan(outline: list[Case], stored: Mapping[int, Any], folder: FilePath) -> None:
-    """`outline` has no outputs. `stored` has each entry's place and number of runs, by its id."""
+    """`stored` has each entry's place and number of runs, by the id of its empty outputs."""
     arrays: Arrays = {}
     header = {"format": "motslab study plan", "version": PLAN_VERSION, **_pack(outline, arrays)}
     for case, (_, result) in zip(header["cases"], outline, strict=True):
         for saved, entry in zip(case["policies"], result.values(), strict=True):
-            saved["place"], saved["runs"] = stored[id(entry)]
+            saved["place"], saved["runs"] = stored[id(entry._outputs)]
     write_archive(Path(folder) / PLAN_FILE, header, arrays)
 
 
