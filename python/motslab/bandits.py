@@ -1,7 +1,5 @@
 """Bandits: where rewards come from."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 

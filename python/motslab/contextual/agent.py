@@ -1,7 +1,5 @@
 """A contextual policy in live use."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

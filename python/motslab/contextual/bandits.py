@@ -1,7 +1,5 @@
 """Bandits whose rewards depend on a context."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 
 import numpy as np

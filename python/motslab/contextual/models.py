@@ -1,19 +1,15 @@
 """Models of rewards, as immutable descriptions of their priors."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from motslab import _checks, _core, _text
 from motslab._checks import Floats
-
-if TYPE_CHECKING:
-    from motslab.contextual.bandits import _ContextualBandit
+from motslab.contextual.bandits import _ContextualBandit
 
 
 class Model:

@@ -1,7 +1,5 @@
 """Running a learning policy on a uniformly random log."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A policy's mean reward, estimated from another policy's log."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from typing import Any

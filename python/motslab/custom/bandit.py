@@ -1,7 +1,5 @@
 """A bandit from a user's own reward sampler."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
