@@ -1,5 +1,6 @@
 """Files of every released format version still open whole."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -51,3 +52,15 @@ def test_agents():
     agent.update(("b", 1), 0.0)
     posterior = ml.load_agent(FORMATS / "contextual-agent-1.json").posterior("a")
     assert posterior.mean == pytest.approx([1, 0])
+
+
+def test_pickles_of_release_0_2():
+    found = pickle.loads((FORMATS / "objects-0.2.0.pickle").read_bytes())
+    agent, own, runs = found["agent"], found["own model"], found["study"].result()[ml.MOTS(alpha=2)]
+    assert (type(agent), agent.policy) == (ml.Agent, ml.BetaTS(prior=(2, 3)))
+    assert agent.summary()["rewards"] == found["table"]["rewards"] == [0, 1]
+    assert found["decision"]._asdict() == {"arm": "b", "propensity": pytest.approx(9 / 14)}
+    own.update(1, 1.0, [1.0])
+    assert (type(own), own.model.moments.ravel().tolist()) == (ml.ContextualAgent, [0, 2])
+    assert (runs.pulls.tolist(), runs.run_numbers.tolist()) == ([[19, 1], [17, 3]], [0, 1])
+    assert found["trace"].arms.tolist() == [0, 1, 1]

@@ -102,6 +102,37 @@ def test_an_unfinished_study_opens_for_what_it_has(kept, tmp_path, monkeypatch):
     assert not ml.load_study(tmp_path).partial
 
 
+def test_further_outputs_go_wherever_regret_goes(kept, tmp_path, monkeypatch):
+    study, play = ml.Study(GAPS[0], ml.UCB(), horizon=99, runs=5), ml.Policy._run
+
+    def with_more(outputs):
+        pulls = outputs["pulls"]
+        return outputs | {"led": pulls[:, 0] > 80, "cubes": pulls[:, :, None] ** np.arange(3.0)}
+
+    def check(result, runs=5):
+        outputs = result[ml.UCB()]._outputs
+        for name, array in with_more(plain[ml.UCB()]._outputs).items():
+            np.testing.assert_array_equal(outputs[name], array[:runs], strict=True)
+
+    plain = study.run().result()
+    monkeypatch.setattr(ml.Policy, "_run", lambda *call: with_more(play(*call)))
+    interrupt(study, tmp_path, monkeypatch, after=2)
+    with pytest.warns(UserWarning, match="is partial"):
+        check(ml.load_study(tmp_path).result(), runs=2)
+    kept.clear()
+    with ThreadPoolExecutor(2) as pool:
+        resumed = study.run(tmp_path, executor=pool).result()
+    assert sorted(run for runs in kept for run in runs) == [2, 3, 4]
+    resumed.save(tmp_path / "result.npz")
+    for result in (
+        resumed,
+        ml.load_study(tmp_path).result(),
+        ml.load_result(tmp_path / "result.npz"),
+    ):
+        check(result)
+        assert result != plain
+
+
 def test_opening_an_unfinished_study_runs_no_code(kept, tmp_path, monkeypatch):
     bandit = ml.CustomBandit(lambda rng, arm: rng.normal(arm, 1.0), [0, 1], sigma=1)
     interrupt(ml.Study(bandit, ml.UCB(), horizon=9, runs=5), tmp_path, monkeypatch, after=2)

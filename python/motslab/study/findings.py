@@ -24,9 +24,11 @@ PARTIAL_NOTE = "This study is partial: it shows only the runs that were stored."
 class StudyResult:
     """A `Result` for each case of a study."""
 
+    #: Whether it was opened before it had finished, so that some runs are missing.
+    partial = False
+
     def __init__(self, cases: list[Case], *, partial: bool = False) -> None:
         self.cases = cases
-        #: Whether it was opened before it had finished, so that some runs are missing.
         self.partial = partial
 
     def __iter__(self) -> Iterator[Result]:
