@@ -17,7 +17,7 @@ def load_agent(path: FilePath) -> Any:
     with reading(path, "agent") as file:
         saved = read_agent(file)
         agent = _restored(saved)
-    agent._files[Path(path).resolve()] = saved.stamp, 0
+    agent._files[str(Path(path).resolve())] = saved.stamp, 0
     return agent
 
 

@@ -70,7 +70,9 @@ class BaseAgent:
     def __init__(self, *_: object) -> None:
         self._started = time.time()
         #: By path: the stamp of the file as this agent knows it, and the number of its last save.
-        self._files: dict[Path, tuple[int | None, int]] = {}
+        #: The paths are strings. Hashing a `Path` runs Python code, during which the core, with the
+        #: folder locked, could lose the GIL to a thread that then waits for that lock.
+        self._files: dict[Any, tuple[int | None, int]] = {}
 
     def reseed(self, seed: int | None = None) -> None:
         """Starts a new random stream, as each process that loads the same file should."""
@@ -86,8 +88,9 @@ class BaseAgent:
         policy = self._policy_description()
 
         def replace(partial: Path, target: Path) -> None:
-            forced = overwrite or (target not in self._files and not self._is_rivals(target))
-            if not _core.replace_unchanged(partial, target, self._files, number, forced):
+            key: Any = str(target)
+            forced = overwrite or (key not in self._files and not self._is_rivals(target))
+            if not _core.replace_unchanged(partial, key, self._files, number, forced):
                 raise ValueError(
                     f"{path} was changed by someone else since this agent started, loaded or saved"
                     " it, and saving would lose that work. Let one process own the file, save to"
