@@ -45,3 +45,24 @@ pub fn poll(steps: usize) -> Result<()> {
     CHECK.set(Some(check));
     outcome
 }
+
+/// Hears how many steps of arithmetic were done since the last call, and fails to stop the work.
+pub type Pace<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
+
+/// Calls `check` once in every few milliseconds of reported work.
+pub fn paced(mut check: impl FnMut() -> Result<()>) -> impl FnMut(usize) -> Result<()> {
+    let mut done = 0usize;
+    move |steps| {
+        done = done.saturating_add(steps);
+        if done < STEPS_PER_CHECK {
+            return Ok(());
+        }
+        done = 0;
+        check()
+    }
+}
+
+/// The `check` for work that the bindings watch.
+pub fn check() -> Result<()> {
+    poll(STEPS_PER_CHECK)
+}

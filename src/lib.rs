@@ -32,10 +32,11 @@ pub mod policy;
 #[cfg(feature = "python")]
 mod python;
 mod random;
-mod rule;
+pub mod rule;
 mod simulation;
 
-pub use agent::{Agent, AgentSettings, ArmReport};
+pub use agent::arms::{Agent, ArmReport};
+pub use agent::{AgentSettings, LiveAgent};
 pub use bandit::{Bandit, Discrete, Retiring};
 pub use checkpoints::Checkpoints;
 pub use engine::Outcome;

@@ -1,39 +1,31 @@
-//! A policy that decides live, on the same rules as the simulator.
+//! A policy that decides live, with contexts or without.
+//!
+//! All that does not depend on the policy is here: the arms on offer, unanswered selections, first
+//! pulls and mixing, ranking, replay and the saved form. A [`Decider`] adds the rest.
 
-mod book;
-mod learn;
-mod report;
+pub(crate) mod arms;
 mod roster;
 mod saved;
 mod select;
-mod weigh;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use learn::{check_batch, check_propensity};
-pub use report::ArmReport;
-pub(crate) use saved::listed;
+pub(crate) use roster::Roster;
+pub(crate) use saved::{check_sound, listed, read};
+pub use select::{Chances, Choice};
 
 use crate::bandit::check_arm_count;
 use crate::choose::Opening;
-use crate::choose::boxed::{Builder, Built};
 use crate::error::{Error, Result, require};
-use crate::math::{Divergence, origin_near};
-use crate::policy::Policy;
+use crate::interrupt::Pace;
 use crate::random::{Purpose, Stream};
-use crate::rule::Definition;
-use crate::rule::setting::Setting;
-use crate::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
-use book::Book;
-use roster::Roster;
-
-pub(crate) const BYTES_PER_ARM: f64 = 300.0;
 
 /// How an agent starts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AgentSettings {
-    /// The rewards to plan for, which some policies need. It doubles whenever it is reached.
+    /// The rewards to plan for, which some policies need. Without contexts, it doubles whenever it
+    /// is reached.
     pub horizon: Option<u64>,
     /// The source of all randomness.
     pub seed: u128,
@@ -41,237 +33,202 @@ pub struct AgentSettings {
     pub missing: Option<f64>,
 }
 
-/// All that a saved agent holds.
+/// What every agent holds, whatever its policy.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct State {
-    /// A prior per arm is kept by the arm's number.
-    policy: Policy,
-    horizon: Option<u64>,
-    missing: Option<f64>,
-    /// Rewards received, for removed arms too.
-    received: u64,
-    roster: Roster,
-    /// By place in the roster.
-    #[serde(skip_serializing)]
-    arms: Vec<Arm>,
-    books: Vec<Book>,
-    stream: Stream,
+pub struct Common {
+    pub horizon: Option<u64>,
+    pub missing: Option<f64>,
+    pub roster: Roster,
+    /// By arm number, the selections that no update has answered.
+    pub pending: Vec<u64>,
+    pub stream: Stream,
+    #[serde(skip)]
+    pub opening: Opening,
 }
 
-/// A policy in live use. Arms are numbered from 0 in the order they were added, and keep their
-/// numbers. A call that fails changes nothing.
-///
-/// ```
-/// use motslab::policy::BetaTs;
-/// use motslab::{Agent, AgentSettings};
-///
-/// let mut agent = Agent::new(BetaTs::default().into(), 3, AgentSettings::default())?;
-/// for _ in 0..200 {
-///     let arm = agent.select(None)?;
-///     agent.update(arm, if arm == 2 { 1.0 } else { 0.0 }, None)?;
-/// }
-/// assert!(agent.probabilities(None)?[2] > 0.9);
-/// # Ok::<(), motslab::Error>(())
-/// ```
-pub struct Agent {
-    state: State,
-    built: Built,
-    /// The arms or the horizon changed since the rule was built.
-    stale: bool,
-    opening: Opening,
-    /// What the rule's sums count from.
-    origin: Option<f64>,
+/// What a reward is to the agent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    /// It follows no selection, and so counts as history.
+    Unasked,
+    Awaited,
+    /// Its selection was counted as this reward.
+    Replaces(f64),
 }
 
-impl Clone for Agent {
-    fn clone(&self) -> Self {
-        Self::of_state(self.state.clone()).expect("the state has been checked")
-    }
-}
-
-impl State {
-    /// The rule for the arms at these places.
-    fn build(&self, places: impl ExactSizeIterator<Item = usize>) -> Result<Built> {
-        let count = places.len();
-        let setting = self.setting(count).with_origin(self.origin().unwrap_or(0.0));
-        match &self.policy {
-            Policy::BetaTs(policy) if policy.prior.len() > 1 => {
-                let prior = places.map(|place| policy.prior[self.roster.number(place)]).collect();
-                crate::policy::BetaTs { prior, ..*policy }.build(&setting, Builder(count))
-            }
-            policy => policy.checked(|policy| policy.boxed(&setting, Builder(count))),
-        }
-    }
-
-    fn setting(&self, arms: usize) -> Setting {
-        Setting::new(arms, self.horizon.map(|rounds| rounds as f64), None, None)
-    }
-
-    /// The highest origin of the active arms that have rewards.
-    fn origin(&self) -> Option<f64> {
-        let known = self.active().iter().zip(&self.books).filter(|(arm, _)| arm.pulls > 0.0);
-        known.map(|(_, book)| book.origin).reduce(f64::max)
-    }
-
-    fn active(&self) -> &[Arm] {
-        &self.arms[..self.roster.active()]
-    }
-
-    /// The round being played, counted in rewards.
-    fn round(&self) -> u64 {
-        self.received + 1
-    }
-}
-
-impl Agent {
-    /// An agent with `arms` arms. The policy must state its `sigma` and `family`, if it has them.
-    pub fn new(policy: Policy, arms: usize, settings: AgentSettings) -> Result<Self> {
+impl Common {
+    pub fn new(arms: usize, settings: AgentSettings) -> Result<Self> {
+        let AgentSettings { horizon, seed, missing } = settings;
         check_arm_count(arms)?;
-        crate::memory::check_fits(BYTES_PER_ARM * arms as f64, "the agent")?;
-        if let Some(horizon) = settings.horizon {
-            require(
-                (1..=LONGEST_HORIZON).contains(&horizon),
-                "horizon",
-                "from 1 to 10^15",
-                horizon,
-            )?;
-        }
-        Self::of_state(State {
-            policy,
-            horizon: settings.horizon,
-            missing: settings.missing,
-            received: 0,
-            roster: Roster::new(arms),
-            arms: vec![Arm::default(); arms],
-            books: vec![Book::default(); arms],
-            stream: Stream::new(settings.seed, 0, Purpose::Play),
-        })
+        let rounds = horizon.unwrap_or(1);
+        require((1..=LONGEST_HORIZON).contains(&rounds), "horizon", "from 1 to 10^15", rounds)?;
+        let (roster, stream) = (Roster::new(arms), Stream::new(seed, 0, Purpose::Play));
+        let (pending, opening) = (vec![0; arms], Opening::default());
+        Ok(Self { horizon, missing, roster, pending, stream, opening })
     }
 
-    fn of_state(state: State) -> Result<Self> {
-        let built = state
-            .policy
-            .checked(|policy| policy.boxed(&state.setting(state.arms.len()), Builder(0)))?;
-        let agent = Self { state, built, stale: true, opening: Opening::UNOWED, origin: None };
-        agent.state.missing.map_or(Ok(()), |missing| agent.check_reward("missing", missing))?;
-        Ok(agent)
-    }
-
-    /// Brings the rule up to date with the arms and the horizon.
+    /// Takes a reward of `arm` as the answer to one of its selections, if any is unanswered.
     #[inline]
-    fn prepare(&mut self) -> Result<()> {
-        if self.stale { self.rebuild() } else { Ok(()) }
+    pub fn answer(&mut self, arm: usize) -> Answer {
+        let Some(left) = self.pending[arm].checked_sub(1) else { return Answer::Unasked };
+        self.pending[arm] = left;
+        self.missing.map_or(Answer::Awaited, Answer::Replaces)
+    }
+}
+
+/// A policy in live use: an [`Agent`](crate::Agent), or an [agent with
+/// contexts](crate::contextual::Agent).
+///
+/// Arms are numbered from 0 in the order they were added, and keep their numbers. A call that fails
+/// changes nothing.
+pub struct LiveAgent<S> {
+    pub(crate) common: Common,
+    pub(crate) state: S,
+}
+
+/// What a kind of policy adds to a [`LiveAgent`]. It knows arms by their places in the roster.
+pub trait Decider: Sized {
+    type Context<'a>: Copy;
+    /// Without contexts, a choice that is not played would be drawn again from the same law.
+    const READS_CONTEXTS: bool;
+
+    /// Checks a context, and readies the rule for the methods that follow.
+    fn prepare(&mut self, context: Self::Context<'_>) -> Result<()>;
+
+    /// The rewards that an arm lacks before the rule can judge it.
+    fn lacks(&self, _place: usize) -> f64 {
+        0.0
     }
 
-    fn rebuild(&mut self) -> Result<()> {
-        let places = 0..self.state.roster.active();
-        (self.built, self.origin) = (self.state.build(places.clone())?, self.state.origin());
-        places.for_each(|place| self.centre(place));
-        self.built.rule.refresh_all(self.state.active());
-        (self.stale, self.opening) = (false, Opening::UNOWED);
-        Ok(())
+    /// What an arm without rewards lacks.
+    fn first_pulls(&self) -> f64 {
+        0.0
     }
 
-    /// The origin for an arm whose rewards are about `level`.
-    fn origin_for(&self, level: f64) -> f64 {
-        match (self.built.requirements.centring, self.built.requirements.model) {
-            (Centring::Never, _) => 0.0,
-            (_, Some(Divergence::Gaussian { sigma })) => origin_near(level, sigma),
-            _ => origin_near(level, 0.0),
-        }
+    /// The chance that the next selection is uniformly random, apart from the rule.
+    fn mixing(&self) -> f64;
+
+    /// Whether each arm of a ranking must be booked with its chance.
+    fn weighs_ranks(&self) -> bool {
+        false
     }
 
-    /// Counts an arm's sum from the rule's origin.
-    #[inline]
-    fn centre(&mut self, place: usize) {
-        if self.built.requirements.centring != Centring::Never {
-            let arm = &mut self.state.arms[place];
-            arm.sum = self.state.books[place].total_from(self.origin.unwrap_or(0.0), arm.pulls);
-        }
-    }
+    /// The rule's choice among `places`, or among all. None of those lacks rewards.
+    fn choose(&mut self, context: Self::Context<'_>, places: Option<&[usize]>) -> Result<Choice>;
 
-    /// The policy.
-    pub fn policy(&self) -> &Policy {
-        &self.state.policy
-    }
+    /// One key for each place, drawn so that their order is the rule's ranking.
+    fn keys(&mut self, context: Self::Context<'_>, places: &[usize]) -> Result<Vec<f64>>;
 
+    /// The rule's chance for each place. Where there is no formula, it counts so many `draws`.
+    fn chances(
+        &mut self,
+        context: Self::Context<'_>,
+        places: &[usize],
+        draws: usize,
+        pace: Pace,
+    ) -> Result<Chances>;
+
+    /// Books a selection, which is pending already, and learns the `missing` reward if there is one.
+    fn note(&mut self, context: Self::Context<'_>, choice: Choice) -> Result<()>;
+
+    fn check_reward(&self, name: &str, reward: f64) -> Result<()>;
+
+    /// Checks and learns one reward, which is to go through [`Common::answer`].
+    fn learn(
+        &mut self,
+        arm: usize,
+        reward: f64,
+        context: Self::Context<'_>,
+        propensity: Option<f64>,
+    ) -> Result<()>;
+
+    /// Is told before the roster drops the arm at `place`.
+    fn will_remove(&mut self, place: usize) -> Result<()>;
+
+    /// Is told before the roster takes in the arm at `place`, which is new if it is past the last.
+    fn will_activate(&mut self, place: usize) -> Result<()>;
+
+    /// The members of the saved form beside the version and the common part.
+    fn saved(&self) -> impl Serialize;
+
+    /// Version 1 kept the common part within the rest.
+    fn common_of_version_1(json: &str) -> Result<Common>;
+}
+
+impl<S> LiveAgent<S>
+where
+    Self: Decider,
+{
     /// The horizon that the policy plans for now.
     pub fn horizon(&self) -> Option<u64> {
-        self.state.horizon
+        self.common.horizon
     }
 
     /// The reward that a selection counts as until it is updated.
     pub fn missing(&self) -> Option<f64> {
-        self.state.missing
+        self.common.missing
     }
 
     /// The numbers of the arms that can be selected.
     pub fn arms(&self) -> &[usize] {
-        self.state.roster.active_numbers()
+        self.common.roster.active_numbers()
     }
 
     /// How many arms there have been, removed ones included.
     pub fn arms_ever(&self) -> usize {
-        self.state.arms.len()
+        self.common.roster.ever()
     }
 
     /// Starts a new random stream, as each copy of a saved agent should.
     pub fn reseed(&mut self, seed: u128) {
-        self.state.stream = Stream::new(seed, 0, Purpose::Play);
+        self.common.stream = Stream::new(seed, 0, Purpose::Play);
     }
 
-    /// Adds an arm, and returns its number. Only Beta Thompson sampling takes a `prior`; the default
-    /// is the one that its arms share, or else (1, 1).
-    pub fn add_arm(&mut self, prior: Option<(f64, f64)>) -> Result<usize> {
-        let number = self.arms_ever();
-        check_arm_count(number + 1)?;
-        match (&mut self.state.policy, prior) {
-            (Policy::BetaTs(policy), _) if prior.is_some() || policy.prior.len() > 1 => {
-                let shared = policy.prior.iter().all(|&pair| pair == policy.prior[0]);
-                let prior = prior.unwrap_or(if shared { policy.prior[0] } else { (1.0, 1.0) });
-                crate::policy::BetaTs { prior: vec![prior], ..*policy }.check()?;
-                policy.prior.resize(number, policy.prior[0]);
-                policy.prior.push(prior);
-            }
-            (policy, Some(_)) => {
-                return Err(Error::Invalid(format!("{} takes no prior per arm", policy.name())));
-            }
-            (_, None) => {}
-        }
-        self.state.arms.push(Arm::default());
-        self.state.books.push(Book::default());
-        self.state.roster.push();
-        self.restore_arm(number)?;
-        Ok(number)
-    }
-
-    /// Stops selecting an arm. Its statistics are kept, and its late rewards are accepted.
+    /// Stops selecting an arm. What was learnt of it is kept, and its late rewards are accepted.
     pub fn remove_arm(&mut self, arm: usize) -> Result<()> {
-        let State { roster, arms, books, .. } = &mut self.state;
-        let place = roster.active_place(arm)?;
-        if roster.active() == 1 {
+        let place = self.common.roster.active_place(arm)?;
+        if self.arms().len() == 1 {
             return Err(Error::Invalid("the last arm cannot be removed; add another first".into()));
         }
-        arms[place..roster.active()].rotate_left(1);
-        books[place..roster.active()].rotate_left(1);
-        roster.deactivate(place);
-        self.stale = true;
+        self.will_remove(place)?;
+        self.common.roster.deactivate(place);
         Ok(())
     }
 
-    /// Brings back a removed arm, with its statistics.
+    /// Brings back a removed arm, as the last of [`Self::arms`].
     pub fn restore_arm(&mut self, arm: usize) -> Result<()> {
-        let State { roster, arms, books, .. } = &mut self.state;
-        let (place, end) = (roster.place(arm)?, roster.active());
-        require(place >= end, "the arm", "a removed one", arm)?;
-        if self.built.weighs_rewards {
-            arms[place].weighted_sum = Arm::joining(&arms[..end]).weighted_sum;
-        }
-        arms.swap(place, end);
-        books.swap(place, end);
-        roster.activate(place);
-        self.stale = true;
+        let place = self.common.roster.place(arm)?;
+        require(place >= self.arms().len(), "the arm", "a removed one", arm)?;
+        self.activate(place)
+    }
+
+    /// Adds an arm, and returns its number.
+    pub(crate) fn push_arm(&mut self) -> Result<usize> {
+        let number = self.arms_ever();
+        self.activate(number).map(|()| number)
+    }
+
+    fn activate(&mut self, place: usize) -> Result<()> {
+        self.will_activate(place)?;
+        self.common.roster.activate(place);
+        self.common.pending.resize(self.arms_ever(), 0);
+        self.common.opening = Opening::default();
         Ok(())
     }
+}
+
+pub fn check_batch(arms: &[usize], rewards: &[f64], propensities: Option<&[f64]>) -> Result<()> {
+    let allowed = format!("{}, one for each arm", arms.len());
+    require(rewards.len() == arms.len(), "the number of rewards", &allowed, rewards.len())?;
+    let Some(chances) = propensities else { return Ok(()) };
+    require(chances.len() == arms.len(), "the number of propensities", &allowed, chances.len())?;
+    chances.iter().copied().try_for_each(check_propensity)
+}
+
+/// The least chance that a selection is said to have had.
+const LEAST_PROPENSITY: f64 = 1e-12;
+
+pub fn check_propensity(chance: f64) -> Result<()> {
+    require((LEAST_PROPENSITY..=1.0).contains(&chance), "propensity", "from 1e-12 to 1", chance)
 }

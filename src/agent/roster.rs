@@ -1,5 +1,7 @@
 //! Which arms can be selected. An arm's number is for good; its place among the others moves.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -38,6 +40,13 @@ impl TryFrom<Saved> for Roster {
 impl Roster {
     pub fn new(arms: usize) -> Self {
         Self { numbers: (0..arms).collect(), active: arms, places: (0..arms).collect() }
+    }
+
+    /// The roster of so many arms in which these are active.
+    pub fn with_active(arms: usize, mut numbers: Vec<usize>) -> Result<Self> {
+        let (active, listed) = (numbers.len(), HashSet::<usize>::from_iter(numbers.clone()));
+        numbers.extend((0..arms).filter(|number| !listed.contains(number)));
+        Saved { numbers, active }.try_into().map_err(|why: &str| Error::Invalid(why.into()))
     }
 
     /// How many arms there have been.
@@ -87,14 +96,13 @@ impl Roster {
         }
     }
 
-    /// Adds an arm that is not yet active, at the last place.
-    pub fn push(&mut self) {
-        self.places.push(self.numbers.len());
-        self.numbers.push(self.numbers.len());
-    }
-
-    /// Swaps the arm at `place` with the first inactive one, and makes it active.
+    /// Swaps the arm at `place`, or a new one past the last, with the first inactive one, and makes
+    /// it active.
     pub fn activate(&mut self, place: usize) {
+        if place == self.ever() {
+            self.places.push(place);
+            self.numbers.push(place);
+        }
         self.places.swap(self.numbers[place], self.numbers[self.active]);
         self.numbers.swap(place, self.active);
         self.active += 1;

@@ -1,39 +1,82 @@
 //! A policy's rule behind one interface, whichever shape it has.
 
-use crate::choose::{Chooser, FastDraws, FastIndices, Joint};
+use super::{Chooser, FastDraws, FastIndices, Joint, Weighted};
 use crate::error::{Error, Result};
 use crate::law::Law;
 use crate::law::chances::winning_chances;
 use crate::random::Stream;
-use crate::rule::{Arm, IndexRule, JointRule, Pick, Requirements, RuleVisitor, ScoreRule};
+use crate::rule::joint::{JointRule, Pick, WeightedRule};
+use crate::rule::{Arm, IndexRule, Requirements, RuleVisitor, ScoreRule, Statistic};
 
-/// `among` lists arms that have had their first rewards.
-pub trait BoxedRule: Chooser + Send + Sync {
+/// A chooser whose caller holds each arm's statistic as `own` numbers.
+pub trait BoxedChooser: Send + Sync {
+    /// Takes all arms, with their numbers end to end.
+    fn load(&mut self, arms: &[Arm], own: &[f64]);
+
+    fn refresh(&mut self, index: usize, arm: Arm, own: &[f64]);
+
+    /// Adds a reward to the numbers of an arm that has had these totals.
+    fn observe(&self, arm: Arm, own: &mut [f64], reward: f64);
+
+    /// An arm, and the chance that it had if the rule weighs rewards by that.
+    fn choose(&mut self, round: u64, stream: &mut Stream) -> (usize, f64);
+}
+
+/// `among` lists arms that have had their first rewards. Every call starts afresh, so that looking
+/// at an agent or saving it changes no later choice.
+pub trait BoxedRule: BoxedChooser {
     /// One key per arm of `among`, drawn so that the largest is the rule's choice.
-    fn keys(&mut self, arms: &[Arm], among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64>;
+    fn keys(&mut self, among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64>;
 
     /// The chance of each arm of `among`.
-    fn chances(&mut self, arms: &[Arm], among: &[usize], round: u64) -> Result<Vec<f64>>;
+    fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>>;
 
-    /// Readies the next two, which read the chances as they are now.
+    /// For a rule that weighs rewards: readies the next two, which read the chances as they are now.
     fn begin_weighing(&mut self, _round: u64) {}
 
-    /// What the played arm's weighted sum gains, before that is divided by the chance it had.
-    fn gain(&self, _index: usize, reward: f64) -> f64 {
-        reward
+    /// What a reward that had this chance adds to the weighted sum of its arm.
+    fn increment(&self, _index: usize, _reward: f64, _chance: f64) -> f64 {
+        0.0
     }
 
     /// Takes from every arm's weighted sum what so many rewards do.
-    fn take_baselines(&mut self, _arms: &mut [Arm], _rewards: f64) {}
+    fn take_baselines(&mut self, _sums: &mut [f64], _rewards: f64) {}
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reads {
+    OwnArm,
+    /// A choice among some arms then needs the rule built for those alone.
+    AllArms,
+    WeightedSums,
 }
 
 /// A rule made ready for live use.
 pub struct Built {
     pub rule: Box<dyn BoxedRule>,
-    pub requirements: Requirements,
-    /// Values read other arms, so a choice among some needs the rule built for those alone.
-    pub is_joint: bool,
-    pub weighs_rewards: bool,
+    pub needs: Requirements,
+    pub reads: Reads,
+    /// The numbers of a new arm's statistic.
+    pub blank: Vec<f64>,
+}
+
+struct Boxed<C: Chooser, R> {
+    chooser: C,
+    rule: R,
+    arms: Vec<Arm<C::Statistic>>,
+}
+
+fn built<C: Chooser + 'static, R: 'static>(
+    chooser: C,
+    rule: R,
+    needs: Requirements,
+    reads: Reads,
+) -> Result<Built>
+where
+    Boxed<C, R>: BoxedRule,
+{
+    let blank = C::Statistic::default().numbers().to_vec();
+    Ok(Built { rule: Box::new(Boxed { chooser, rule, arms: Vec::new() }), needs, reads, blank })
 }
 
 /// Builds the rule for so many arms.
@@ -42,139 +85,135 @@ pub struct Builder(pub usize);
 impl RuleVisitor for Builder {
     type Output = Built;
 
-    fn scores<R: ScoreRule>(self, rule: R, requirements: Requirements) -> Result<Built> {
-        let rule =
-            Box::new(Scores(FastDraws::new(rule.clone(), requirements.first_pulls, self.0), rule));
-        Ok(Built { rule, requirements, is_joint: false, weighs_rewards: false })
+    fn scores<R: ScoreRule>(self, rule: R, needs: Requirements) -> Result<Built> {
+        built(FastDraws::new(rule.clone(), needs.first_pulls, self.0), rule, needs, Reads::OwnArm)
     }
 
-    fn indices<R: IndexRule>(self, rule: R, requirements: Requirements) -> Result<Built> {
-        let rule = Box::new(Indexed(FastIndices::new(rule.clone(), self.0), rule));
-        Ok(Built { rule, requirements, is_joint: false, weighs_rewards: false })
+    fn indices<R: IndexRule>(self, rule: R, needs: Requirements) -> Result<Built> {
+        built(FastIndices::new(rule.clone(), self.0), rule, needs, Reads::OwnArm)
     }
 
-    fn joint<R: JointRule>(self, rule: R, requirements: Requirements) -> Result<Built> {
-        let rule = Box::new(Jointly(Joint::new(rule, self.0)));
-        Ok(Built { rule, requirements, is_joint: true, weighs_rewards: R::WEIGHS_REWARDS })
+    fn joint<R: JointRule>(self, rule: R, needs: Requirements) -> Result<Built> {
+        built(Joint::new(rule, self.0), (), needs, Reads::AllArms)
+    }
+
+    fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<Built> {
+        built(Weighted(Joint::new(rule, self.0)), (), needs, Reads::WeightedSums)
     }
 }
 
-/// Equal shares for the largest keys.
-fn shares_of_largest(keys: Vec<f64>) -> Vec<f64> {
-    let top = keys.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    in_proportion(keys.into_iter().map(|key| f64::from(u8::from(key == top))).collect())
-}
-
-fn in_proportion(weights: Vec<f64>) -> Vec<f64> {
-    let total: f64 = weights.iter().sum();
-    weights.into_iter().map(|weight| weight / total).collect()
-}
-
-macro_rules! choose_with_first_field {
-    ($boxed:ident, $rule:ident) => {
-        impl<R: $rule> Chooser for $boxed<R> {
-            fn refresh(&mut self, arms: &[Arm], index: usize) {
-                self.0.refresh(arms, index);
-            }
-
-            fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
-                self.0.choose(arms, round, stream)
-            }
-        }
-    };
-}
-
-struct Scores<R: ScoreRule>(FastDraws<R>, R);
-choose_with_first_field!(Scores, ScoreRule);
-
-impl<R: ScoreRule> BoxedRule for Scores<R> {
-    fn keys(&mut self, arms: &[Arm], among: &[usize], _: u64, stream: &mut Stream) -> Vec<f64> {
-        among.iter().map(|&index| self.1.law(index, &arms[index]).draw(stream)).collect()
+impl<C: Chooser + Send + Sync, R: Send + Sync> BoxedChooser for Boxed<C, R> {
+    fn load(&mut self, arms: &[Arm], own: &[f64]) {
+        let width = C::Statistic::default().numbers().len();
+        let whole =
+            |(index, arm): (usize, &Arm)| Arm::of(arm.pulls, arm.sum, &own[index * width..]);
+        self.arms = arms.iter().enumerate().map(whole).collect();
+        self.chooser.refresh_all(&self.arms);
     }
 
-    fn chances(&mut self, arms: &[Arm], among: &[usize], _: u64) -> Result<Vec<f64>> {
-        let laws = among.iter().map(|&index| self.1.law(index, &arms[index]).parts());
+    fn refresh(&mut self, index: usize, arm: Arm, own: &[f64]) {
+        self.arms[index] = Arm::of(arm.pulls, arm.sum, own);
+        self.chooser.refresh(&self.arms, index);
+    }
+
+    fn observe(&self, arm: Arm, own: &mut [f64], reward: f64) {
+        let mut arm = Arm::<C::Statistic>::of(arm.pulls, arm.sum, own);
+        arm.observe(reward);
+        own.copy_from_slice(arm.own.numbers());
+    }
+
+    fn choose(&mut self, round: u64, stream: &mut Stream) -> (usize, f64) {
+        self.chooser.forget();
+        (self.chooser.choose(&self.arms, round, stream), self.chooser.chance())
+    }
+}
+
+/// The chance that a pick from these values falls on each.
+fn chances_of(pick: Pick, mut values: Vec<f64>) -> Result<Vec<f64>> {
+    if pick == Pick::Largest {
+        let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        values.iter_mut().for_each(|value| *value = f64::from(*value == top));
+    }
+    let total: f64 = values.iter().sum();
+    Ok(values.into_iter().map(|value| value / total).collect())
+}
+
+impl<R: ScoreRule> BoxedRule for Boxed<FastDraws<R>, R> {
+    fn keys(&mut self, among: &[usize], _: u64, stream: &mut Stream) -> Vec<f64> {
+        among.iter().map(|&index| self.rule.law(index, &self.arms[index]).draw(stream)).collect()
+    }
+
+    fn chances(&mut self, among: &[usize], _: u64) -> Result<Vec<f64>> {
+        let laws = among.iter().map(|&index| self.rule.law(index, &self.arms[index]).parts());
         let unknown = || Error::Invalid("this policy's scores have no known density".into());
         winning_chances(&laws.collect::<Option<Vec<_>>>().ok_or_else(unknown)?)
     }
 }
 
-struct Indexed<R>(FastIndices<R>, R);
-choose_with_first_field!(Indexed, IndexRule);
-
-impl<R: IndexRule> Indexed<R> {
-    fn indices(&self, arms: &[Arm], among: &[usize], round: u64) -> Vec<f64> {
-        let time_term = self.1.time_term_at(round);
-        among.iter().map(|&index| self.1.index_of(&arms[index], time_term)).collect()
+impl<R: IndexRule> Boxed<FastIndices<R>, R> {
+    fn indices(&self, among: &[usize], round: u64) -> Vec<f64> {
+        let time_term = self.rule.time_term_at(round);
+        among.iter().map(|&index| self.rule.index_of(&self.arms[index], time_term)).collect()
     }
 }
 
-impl<R: IndexRule> BoxedRule for Indexed<R> {
-    fn keys(&mut self, arms: &[Arm], among: &[usize], round: u64, _: &mut Stream) -> Vec<f64> {
-        self.indices(arms, among, round)
+impl<R: IndexRule> BoxedRule for Boxed<FastIndices<R>, R> {
+    fn keys(&mut self, among: &[usize], round: u64, _: &mut Stream) -> Vec<f64> {
+        self.indices(among, round)
     }
 
-    fn chances(&mut self, arms: &[Arm], among: &[usize], round: u64) -> Result<Vec<f64>> {
-        Ok(shares_of_largest(self.indices(arms, among, round)))
+    fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>> {
+        chances_of(Pick::Largest, self.indices(among, round))
     }
 }
 
-/// Every call starts afresh, so that looking at an agent or saving it changes no later choice.
-struct Jointly<R>(Joint<R>);
-
-impl<R: JointRule> Jointly<R> {
-    fn values(&mut self, among: &[usize], round: u64) -> Vec<f64> {
-        self.0.forget();
-        let values = self.0.values(round);
+impl<R: JointRule> Joint<R> {
+    fn values_afresh(&mut self, among: &[usize], round: u64) -> Vec<f64> {
+        self.forget();
+        let values = self.values(round);
         among.iter().map(|&index| values[index]).collect()
     }
-}
 
-impl<R: JointRule> Chooser for Jointly<R> {
-    fn refresh(&mut self, arms: &[Arm], index: usize) {
-        self.0.refresh(arms, index);
-    }
-
-    fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
-        self.0.forget();
-        self.0.choose(arms, round, stream)
-    }
-
-    fn chance(&self) -> f64 {
-        self.0.chance()
-    }
-}
-
-impl<R: JointRule> BoxedRule for Jointly<R> {
-    fn begin_weighing(&mut self, round: u64) {
-        if self.0.has_baselines() {
-            self.0.forget();
-            self.0.values(round);
-        }
-    }
-
-    fn gain(&self, index: usize, reward: f64) -> f64 {
-        self.0.gain(index, reward)
-    }
-
-    fn take_baselines(&mut self, arms: &mut [Arm], rewards: f64) {
-        self.0.take_baselines(arms, rewards);
-    }
-
-    fn keys(&mut self, _: &[Arm], among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64> {
-        let mut keys = self.values(among, round);
+    fn keys(&mut self, among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64> {
+        let mut keys = self.values_afresh(among, round);
         if R::PICK == Pick::InProportion {
             // The first of independent exponential clocks rings in proportion to its rate.
             keys.iter_mut().for_each(|key| *key /= stream.exponential().max(1e-300));
         }
         keys
     }
+}
 
-    fn chances(&mut self, _: &[Arm], among: &[usize], round: u64) -> Result<Vec<f64>> {
-        let values = self.values(among, round);
-        Ok(match R::PICK {
-            Pick::Largest => shares_of_largest(values),
-            Pick::InProportion => in_proportion(values),
-        })
+impl<R: JointRule> BoxedRule for Boxed<Joint<R>, ()> {
+    fn keys(&mut self, among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64> {
+        self.chooser.keys(among, round, stream)
+    }
+
+    fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>> {
+        chances_of(R::PICK, self.chooser.values_afresh(among, round))
+    }
+}
+
+impl<R: WeightedRule> BoxedRule for Boxed<Weighted<R>, ()> {
+    fn keys(&mut self, among: &[usize], round: u64, stream: &mut Stream) -> Vec<f64> {
+        self.chooser.0.keys(among, round, stream)
+    }
+
+    fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>> {
+        chances_of(R::PICK, self.chooser.0.values_afresh(among, round))
+    }
+
+    fn begin_weighing(&mut self, round: u64) {
+        if self.chooser.baseline(0).is_some() {
+            self.chooser.0.values_afresh(&[], round);
+        }
+    }
+
+    fn increment(&self, index: usize, reward: f64, chance: f64) -> f64 {
+        self.chooser.increment(index, reward, chance)
+    }
+
+    fn take_baselines(&mut self, sums: &mut [f64], rewards: f64) {
+        self.chooser.take_baselines(sums.iter_mut(), rewards);
     }
 }

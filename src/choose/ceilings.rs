@@ -77,6 +77,8 @@ impl<R: IndexRule> Ceilings<R> {
 }
 
 impl<R: IndexRule> Chooser for Ceilings<R> {
+    type Statistic = ();
+
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
         self.ceilings.set(index, self.rule.index_of(&arms[index], self.time_term));

@@ -1,6 +1,6 @@
 //! The algorithms as printed: every arm's score, every round.
 
-use super::{Best, Chooser, Explained};
+use super::{Arms, Best, Chooser, Explained};
 use crate::law::Law;
 use crate::random::Stream;
 use crate::rule::{Arm, IndexRule, ScoreRule};
@@ -20,13 +20,15 @@ impl<R: ScoreRule> Draws<R> {
 }
 
 impl<R: ScoreRule> Chooser for Draws<R> {
+    type Statistic = R::Statistic;
+
     #[inline(always)]
-    fn refresh(&mut self, arms: &[Arm], index: usize) {
+    fn refresh(&mut self, arms: &Arms<Self>, index: usize) {
         let arm = &arms[index];
         self.laws[index] = (arm.pulls >= self.first_pulls).then(|| self.rule.law(index, arm));
     }
 
-    fn choose(&mut self, _: &[Arm], _: u64, stream: &mut Stream) -> usize {
+    fn choose(&mut self, _: &Arms<Self>, _: u64, stream: &mut Stream) -> usize {
         let mut best = Best::above(f64::NEG_INFINITY);
         for (index, (law, score)) in self.laws.iter().zip(&mut self.scores).enumerate() {
             *score = match law {
@@ -58,6 +60,8 @@ impl<R: IndexRule> Indices<R> {
 }
 
 impl<R: IndexRule> Chooser for Indices<R> {
+    type Statistic = ();
+
     fn refresh(&mut self, _: &[Arm], _: usize) {}
 
     fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {

@@ -12,7 +12,7 @@ mod sum_tree;
 mod vector;
 
 pub use ceilings::Ceilings;
-pub use joint::Joint;
+pub use joint::{Joint, Weighted};
 pub use literal::{Draws, Indices};
 pub use opening::{Opening, mixed_arm};
 pub use pick::{Best, Leaders, in_proportion, largest};
@@ -20,14 +20,19 @@ pub use sum_tree::SumTree;
 pub use vector::{FastDraws, FastIndices};
 
 use crate::random::Stream;
-use crate::rule::Arm;
+use crate::rule::{Arm, Statistic};
+
+/// The arms as a chooser sees them.
+pub type Arms<C> = [Arm<<C as Chooser>::Statistic>];
 
 /// Chooses among the arms that have had their first rewards, as one rule would.
 pub trait Chooser {
-    /// Takes note that the statistics of arm `index` changed.
-    fn refresh(&mut self, arms: &[Arm], index: usize);
+    type Statistic: Statistic;
 
-    fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize;
+    /// Takes note that the statistics of arm `index` changed.
+    fn refresh(&mut self, arms: &Arms<Self>, index: usize);
+
+    fn choose(&mut self, arms: &Arms<Self>, round: u64, stream: &mut Stream) -> usize;
 
     /// The chance that the last choice had, for rules that weigh rewards by it.
     #[inline(always)]
@@ -35,14 +40,19 @@ pub trait Chooser {
         1.0
     }
 
-    /// Credits a reward to arms, before it is added to the statistics of arm `index`.
+    /// Adds a reward to the statistics. Arm `index` must be refreshed before the next choice.
     #[inline(always)]
-    fn weigh(&mut self, _arms: &mut [Arm], _index: usize, _reward: f64, _chance: f64) {}
+    fn observe(&mut self, arms: &mut Arms<Self>, index: usize, reward: f64, _chance: f64) {
+        arms[index].observe(reward);
+    }
 
     /// Takes note that a new item holds place `index` from `round` on.
     fn admit(&mut self, _index: usize, _round: u64) {}
 
-    fn refresh_all(&mut self, arms: &[Arm]) {
+    /// Drops what past rounds left, so that the next choice follows from the arms alone.
+    fn forget(&mut self) {}
+
+    fn refresh_all(&mut self, arms: &Arms<Self>) {
         (0..arms.len()).for_each(|index| self.refresh(arms, index));
     }
 }

@@ -22,10 +22,14 @@ pub struct Opening {
     waiting: Option<usize>,
 }
 
-impl Opening {
-    /// For a caller that sees to the first pulls itself.
-    pub const UNOWED: Self = Self { owed: Vec::new(), waiting: Some(0) };
+/// For a caller that sees to the first pulls itself.
+impl Default for Opening {
+    fn default() -> Self {
+        Self { owed: Vec::new(), waiting: Some(0) }
+    }
+}
 
+impl Opening {
     /// Owes each arm what it lacks of `first_pulls`.
     pub fn new(
         first_pulls: f64,
@@ -39,7 +43,7 @@ impl Opening {
             owed.extend((0..arms).filter(|&index| pulls(index) <= pass.into()));
             owed[start..].shuffle(stream);
         }
-        Self { owed, ..Self::UNOWED }
+        Self { owed, ..Self::default() }
     }
 
     /// Starts again on an arm that was replaced.
@@ -47,6 +51,12 @@ impl Opening {
         self.owed.retain(|&other| other != index);
         self.owed.extend(std::iter::repeat_n(index, first_pulls as usize));
         self.waiting = self.waiting.or(Some(index));
+    }
+
+    /// Whether [`Self::lasts`] has found that no arm waits.
+    #[inline(always)]
+    pub fn has_ended(&self) -> bool {
+        self.waiting.is_none()
     }
 
     /// Whether some arm waits.
@@ -75,34 +85,5 @@ impl Opening {
             return Some(index);
         }
         lasts.then(|| stream.below(arms)).filter(|&index| waits(index))
-    }
-
-    /// Puts `count` arms in order, from their places and keys; one that waits has no key. Arms that are owed the most first pulls
-    /// lead. Then each position goes to the largest key that is left, unless [`Self::arm`] has one.
-    pub fn rank(
-        count: usize,
-        mixing: f64,
-        arms: impl Iterator<Item = (usize, Option<f64>)>,
-        owed: impl Fn(usize) -> f64,
-        stream: &mut Stream,
-    ) -> crate::Result<Vec<usize>> {
-        let entry = |(place, key): (usize, Option<f64>)| {
-            (owed(place), key.map(|key| key.max(f64::MIN)), stream.bits(), place)
-        };
-        let mut order: Vec<_> = arms.map(entry).collect();
-        order.sort_unstable_by(|a, b| b.partial_cmp(a).expect("no key is NaN"));
-        let mut order: Vec<_> =
-            order.into_iter().map(|(_, key, _, place)| (place, key.is_none())).collect();
-        let mut opening = Self::UNOWED;
-        for position in 0..count.min(order.len()) {
-            let left = &mut order[position..];
-            if owed(left[0].0) == 0.0
-                && let Some(drawn) = opening.arm(mixing, left.len(), |index| left[index].1, stream)
-            {
-                left[..=drawn].rotate_right(1);
-                crate::interrupt::poll(drawn)?;
-            }
-        }
-        Ok(order.iter().take(count).map(|&(place, _)| place).collect())
     }
 }

@@ -1,10 +1,10 @@
 //! Scores that are mostly a point: only the few arms that are to be drawn are visited.
 
-use super::{Chooser, largest};
+use super::{Arms, Chooser, largest};
 use crate::law::{Law, MOST_TERMS};
 use crate::math::Column;
 use crate::random::{Stream, mean_wait, whole_rounds};
-use crate::rule::{Arm, ScoreRule};
+use crate::rule::ScoreRule;
 
 pub struct Sparse<R> {
     rule: R,
@@ -34,8 +34,10 @@ impl<R: ScoreRule> Sparse<R> {
 }
 
 impl<R: ScoreRule> Chooser for Sparse<R> {
+    type Statistic = R::Statistic;
+
     #[inline(always)]
-    fn refresh(&mut self, arms: &[Arm], index: usize) {
+    fn refresh(&mut self, arms: &Arms<Self>, index: usize) {
         let mut terms = [f64::NEG_INFINITY; MOST_TERMS];
         if arms[index].pulls >= self.first_pulls {
             self.rule.law(index, &arms[index]).write_terms(&mut terms);
@@ -43,7 +45,7 @@ impl<R: ScoreRule> Chooser for Sparse<R> {
         self.scores[index] = terms[R::Law::TERMS - 1];
     }
 
-    fn choose(&mut self, arms: &[Arm], _: u64, stream: &mut Stream) -> usize {
+    fn choose(&mut self, arms: &Arms<Self>, _: u64, stream: &mut Stream) -> usize {
         let mut next = whole_rounds(stream.exponential() * self.mean_skip);
         while next < arms.len() as u64 {
             let (index, arm) = (next as usize, &arms[next as usize]);

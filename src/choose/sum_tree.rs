@@ -1,18 +1,16 @@
-//! Choosing in logarithmic time, for a rule that mixes uniform chances with each arm's own weight.
+//! Choosing in logarithmic time, by exponential weights.
 
 use std::hint::select_unpredictable;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::Chooser;
+use super::{Arms, Chooser};
 use crate::math::{Aligned, Vector, WIDTH, aligned, lane_numbers, simd_level};
 use crate::random::Stream;
-use crate::rule::{Arm, JointRule};
+use crate::rule::joint::{ExponentialWeights, WeightedSum, importance_weighted};
 
-pub struct SumTree<R> {
-    rule: R,
-    mixing: f64,
-    least_chance: f64,
+pub struct SumTree {
+    rule: ExponentialWeights,
     /// For each node, the weight before each of its eight children. Node i's are 8i + 1 to 8i + 8, and
     /// the arms follow the last node. Weights only grow between shifts, so adding to these loses nothing.
     starts: Aligned<[f64; WIDTH]>,
@@ -22,15 +20,12 @@ pub struct SumTree<R> {
     chance: f64,
 }
 
-impl<R: JointRule> SumTree<R> {
-    /// `mixing` is the rule's.
-    pub fn new(rule: R, mixing: f64, arms: usize) -> Self {
+impl SumTree {
+    pub fn new(rule: ExponentialWeights, arms: usize) -> Self {
         let levels = (arms.max(2) - 1).ilog(WIDTH) + 1;
         let starts = aligned(std::iter::repeat_n([0.0; WIDTH], WIDTH.pow(levels) / (WIDTH - 1)));
         Self {
             rule,
-            mixing,
-            least_chance: mixing / arms as f64,
             starts,
             weights: vec![0.0; arms],
             total: 0.0,
@@ -40,8 +35,8 @@ impl<R: JointRule> SumTree<R> {
     }
 
     #[inline(always)]
-    fn set<S: Simd>(&mut self, simd: S, index: usize, arm: &Arm) {
-        let weight = self.rule.term(arm.weighted_sum, self.shift).unwrap_or(0.0);
+    fn set<S: Simd>(&mut self, simd: S, index: usize, weighted_sum: f64) {
+        let weight = self.rule.weight(weighted_sum, self.shift);
         let gain = weight - std::mem::replace(&mut self.weights[index], weight);
         let (mut node, lanes) = (self.starts.len() + index, lane_numbers(simd));
         while node > 0 {
@@ -54,10 +49,12 @@ impl<R: JointRule> SumTree<R> {
     }
 }
 
-impl<R: JointRule> Chooser for SumTree<R> {
+impl Chooser for SumTree {
+    type Statistic = WeightedSum;
+
     #[inline(always)]
-    fn refresh(&mut self, arms: &[Arm], index: usize) {
-        let (shift, mut changed) = (self.rule.shift(arms[index].weighted_sum), index..index + 1);
+    fn refresh(&mut self, arms: &Arms<Self>, index: usize) {
+        let (shift, mut changed) = (self.rule.shift(arms[index].own.0), index..index + 1);
         if shift > self.shift {
             (self.shift, self.total, changed) = (shift, 0.0, 0..arms.len());
             self.starts.fill([0.0; WIDTH]);
@@ -65,13 +62,13 @@ impl<R: JointRule> Chooser for SumTree<R> {
         }
         dispatch!(simd_level(), simd => {
             for index in changed {
-                self.set(simd, index, &arms[index]);
+                self.set(simd, index, arms[index].own.0);
             }
         });
     }
 
     #[inline(always)]
-    fn choose(&mut self, arms: &[Arm], _: u64, stream: &mut Stream) -> usize {
+    fn choose(&mut self, arms: &Arms<Self>, _: u64, stream: &mut Stream) -> usize {
         let (mut node, mut left) = (0, stream.uniform() * self.total);
         dispatch!(simd_level(), simd => {
             while let Some(starts) = self.starts.get(node) {
@@ -82,8 +79,8 @@ impl<R: JointRule> Chooser for SumTree<R> {
         let (any, share) = stream.below_and_uniform(arms.len());
         // Rounding can pass the last arm.
         let weighted = (node - self.starts.len()).min(arms.len() - 1);
-        let arm = select_unpredictable(share < self.mixing, any, weighted);
-        self.chance = (1.0 - self.mixing) / self.total * self.weights[arm] + self.least_chance;
+        let arm = select_unpredictable(share < self.rule.gamma, any, weighted);
+        self.chance = (1.0 - self.rule.gamma) / self.total * self.weights[arm] + self.rule.rate;
         arm
     }
 
@@ -93,7 +90,8 @@ impl<R: JointRule> Chooser for SumTree<R> {
     }
 
     #[inline(always)]
-    fn weigh(&mut self, arms: &mut [Arm], index: usize, reward: f64, chance: f64) {
-        arms[index].weighted_sum += self.rule.gain(reward, 0.0) / chance;
+    fn observe(&mut self, arms: &mut Arms<Self>, index: usize, reward: f64, chance: f64) {
+        arms[index].own.0 += importance_weighted(reward, chance);
+        arms[index].observe(reward);
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::pick::Leaders;
 use super::sparse::Sparse;
-use super::{Ceilings, Chooser, Draws};
+use super::{Arms, Ceilings, Chooser, Draws};
 use crate::law::{Law, MOST_TERMS};
 use crate::math::{Aligned, Column, Vector, WIDTH, aligned, simd_level};
 use crate::random::{OneRun, Stream};
@@ -35,7 +35,7 @@ impl<R: ScoreRule> Board<R> {
     }
 
     #[inline(always)]
-    fn set(&mut self, index: usize, arm: &Arm) {
+    fn set(&mut self, index: usize, arm: &Arm<R::Statistic>) {
         let rows = &mut self.rows[index / WIDTH * Self::STRIDE..][..Self::STRIDE];
         if arm.pulls < self.first_pulls {
             return rows[R::Law::TERMS][index % WIDTH] = f64::NEG_INFINITY;
@@ -96,8 +96,10 @@ impl<R: ScoreRule> FastDraws<R> {
 }
 
 impl<R: ScoreRule> Chooser for FastDraws<R> {
+    type Statistic = R::Statistic;
+
     #[inline(always)]
-    fn refresh(&mut self, arms: &[Arm], index: usize) {
+    fn refresh(&mut self, arms: &Arms<Self>, index: usize) {
         match self {
             Self::Vector(board) => board.set(index, &arms[index]),
             Self::Sparse(sparse) => sparse.refresh(arms, index),
@@ -106,7 +108,7 @@ impl<R: ScoreRule> Chooser for FastDraws<R> {
     }
 
     #[inline(always)]
-    fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
+    fn choose(&mut self, arms: &Arms<Self>, round: u64, stream: &mut Stream) -> usize {
         match self {
             Self::Vector(board) => dispatch!(simd_level(), simd => board.choose(simd, stream)),
             Self::Sparse(sparse) => sparse.choose(arms, round, stream),
@@ -167,6 +169,8 @@ impl<R: IndexRule> FastIndices<R> {
 }
 
 impl<R: IndexRule> Chooser for FastIndices<R> {
+    type Statistic = ();
+
     #[inline(always)]
     fn refresh(&mut self, arms: &[Arm], index: usize) {
         let arm = &arms[index];

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::model::{Model, Need};
 use super::prior::Blueprint;
 use super::rows::{Rows, Shape, total};
+use crate::agent::Choice;
 use crate::choose::{in_proportion, largest, mixed_arm};
 use crate::error::Result;
 use crate::math::Column;
@@ -83,13 +84,6 @@ pub struct Clock {
     greedy_left: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Choice {
-    pub arm: usize,
-    /// The chance that the reward is to be weighed by; none if it is not to be learnt from.
-    pub propensity: Option<f64>,
-}
-
 /// In its methods, `offered` marks the arms that may be chosen, and is empty if all may.
 #[derive(Clone)]
 pub struct Learner {
@@ -122,7 +116,9 @@ impl Learner {
     #[inline(always)]
     pub fn choose(&mut self, context: Rows, stream: &mut Stream) -> Result<Choice> {
         match mixed_arm(self.uniform_share(), self.scores.len(), stream) {
-            Some(arm) => Ok(Choice { arm, propensity: Some(1.0 / self.scores.len() as f64) }),
+            Some(arm) => {
+                Ok(Choice { place: arm, propensity: Some(1.0 / self.scores.len() as f64) })
+            }
             None => self.choose_by_rule(context, &[], stream),
         }
     }
@@ -137,12 +133,15 @@ impl Learner {
         if let Rule::SquareCb(_) | Rule::Exp4(_) = self.rule {
             self.weigh(context, offered)?;
             let arm = in_proportion(&self.chances, stream);
-            return Ok(Choice { arm, propensity: Some(self.chances[arm]) });
+            return Ok(Choice { place: arm, propensity: Some(self.chances[arm]) });
         }
         let need = if offered.is_empty() { Need::Best } else { Need::All };
         self.score(context, offered, need, stream)?;
         let arm = largest(&self.scores, stream).min(self.scores.len() - 1);
-        Ok(Choice { arm, propensity: (!matches!(self.rule, Rule::Epochs { .. })).then_some(1.0) })
+        Ok(Choice {
+            place: arm,
+            propensity: (!matches!(self.rule, Rule::Epochs { .. })).then_some(1.0),
+        })
     }
 
     #[inline(always)]
@@ -187,13 +186,6 @@ impl Learner {
         }
         bar(&mut self.scores, offered, f64::NEG_INFINITY);
         Ok(())
-    }
-
-    /// Fills `chances` evenly over the offered arms.
-    pub fn spread_evenly(&mut self, offered: &[bool]) {
-        let chance = 1.0 / self.count(offered);
-        self.chances.fill(chance);
-        bar(&mut self.chances, offered, 0.0);
     }
 
     /// Fills `chances` for a rule that does not draw from the posterior.

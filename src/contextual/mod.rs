@@ -27,7 +27,8 @@ mod rows;
 mod simulate;
 mod weight_matrix;
 
-pub use agent::{Agent, Chances};
+pub use crate::agent::Chances;
+pub use agent::Agent;
 pub use bandit::Bandit;
 pub use policy::Policy;
 pub use prior::{Hypotheses, Likelihood, Prior};

@@ -1,11 +1,9 @@
 //! Running a learning policy on a uniformly random log (Li, Chu, Langford and Wang 2011).
 
-use super::model::{Observation, paced};
-use super::policy::Policy;
-use super::rows::{Rows, Shape};
-use crate::error::{Result, require};
-use crate::memory::check_fits;
-use crate::random::{Purpose, Stream};
+use super::{Agent, Policy, Rows, Shape};
+use crate::AgentSettings;
+use crate::error::Result;
+use crate::interrupt::paced;
 
 /// Rounds in which every arm had the same chance.
 #[derive(Clone, Copy, Debug)]
@@ -32,29 +30,9 @@ pub fn replay(
 ) -> Result<Vec<usize>> {
     let Log { shape, contexts, arms, rewards } = log;
     shape.check()?;
-    let setup = policy.setup(shape, Some(arms.len().div_ceil(shape.arms).max(1) as u64), false)?;
-    let lengths = [shape.count("contexts", contexts)?, arms.len(), rewards.len()];
-    require(lengths == [arms.len(); 3], "contexts, arms and rewards", "equally many", lengths)?;
-    for (&arm, &reward) in arms.iter().zip(rewards) {
-        require(arm < shape.arms, "a logged arm", "below the number of arms", arm)?;
-        setup.blueprint.rewards.check(reward)?;
-    }
-    check_fits(setup.bytes(), "the model")?;
-    let mut stream = Stream::new(seed, 0, Purpose::Play);
-    let mut learner = setup.start()?;
-    let (mut pace, steps) = (paced(check), setup.steps(contexts.entries_per_row()));
-    let mut kept = Vec::new();
-    for (round, (&arm, &reward)) in arms.iter().zip(rewards).enumerate() {
-        pace(steps)?;
-        let context = shape.context(contexts, round);
-        let choice = learner.choose(context, &mut stream)?;
-        if choice.arm == arm {
-            kept.push(round);
-            learner.advance();
-            if let Some(chance) = choice.propensity {
-                learner.model.learn(&[Observation { context, arm, reward, chance }], &mut pace)?;
-            }
-        }
-    }
-    Ok(kept)
+    let horizon = Some(arms.len().div_ceil(shape.arms).max(1) as u64);
+    let mut agent =
+        Agent::new(policy.clone(), shape, AgentSettings { horizon, seed, missing: None })?;
+    let (contexts, steps) = agent.each_context(contexts)?;
+    agent.replay((arms, rewards), contexts, steps, &mut paced(check))
 }

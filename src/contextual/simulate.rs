@@ -1,10 +1,11 @@
 //! Whole runs of a policy on a bandit with contexts.
 
 use super::bandit::{Bandit, World};
-use super::learner::{Choice, Learner, Setup};
+use super::learner::{Learner, Setup};
 use super::model::{Observation, paced};
 use super::policy::Policy;
 use super::rows::OwnedRows;
+use crate::agent::Choice;
 use crate::engine::feedback::{Feedback, Queue};
 use crate::engine::recorder::Recorder;
 use crate::error::{Error, Result, require};
@@ -41,7 +42,9 @@ impl Run<'_, '_> {
     /// Plays the chosen arm, and teaches the policy whatever arrives at the end of this round.
     #[inline(always)]
     fn finish_round(&mut self, feedback: Feedback) -> Result<()> {
-        let Self { world, learner, queue, recorder, choice: Choice { arm, propensity }, .. } = self;
+        let Self {
+            world, learner, queue, recorder, choice: Choice { place: arm, propensity }, ..
+        } = self;
         let (arm, (reward, regret)) = (*arm, world.pull(*arm));
         learner.advance();
         recorder.record(arm, 1, regret);
@@ -139,7 +142,7 @@ impl Bandit {
                 stream: Stream::new(seed, recorder.run, Purpose::Play),
                 queue: Queue::new(feedback, 0),
                 recorder,
-                choice: Choice { arm: 0, propensity: None },
+                choice: Choice { place: 0, propensity: None },
             });
         }
         let entries = self.entries_per_row();

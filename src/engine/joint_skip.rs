@@ -5,7 +5,7 @@ use super::schedule::Skipper;
 use super::{Mode, Strategy};
 use crate::choose::{Chooser, Joint, in_proportion};
 use crate::random::{NEVER, rounds_before};
-use crate::rule::JointRule;
+use crate::rule::joint::JointRule;
 
 const SHORTEST_WINDOW: u64 = 4;
 
@@ -39,6 +39,7 @@ impl<R: JointRule> JointSkip<R> {
 }
 
 impl<R: JointRule> Skipper for JointSkip<R> {
+    type Statistic = ();
     type Stepper = Joint<R>;
 
     #[inline(always)]

@@ -36,7 +36,7 @@ impl<T: Copy> LookAhead<T> {
 
     /// Drops what is left unless the arm is where the look-ahead has it. Returns whether it was.
     #[inline(always)]
-    pub fn follow(&mut self, arm: &Arm) -> bool {
+    pub fn follow<S>(&mut self, arm: &Arm<S>) -> bool {
         let follows = self.first_pulls + self.used as u32 as f64 == arm.pulls;
         if !follows {
             (self.first_pulls, self.used) = (arm.pulls - LENGTH as f64, LENGTH);

@@ -10,7 +10,7 @@ use crate::bandit::table::Table;
 use crate::choose::{Chooser, Opening};
 use crate::error::Result;
 use crate::random::{Purpose, Stream};
-use crate::rule::{Arm, Requirements};
+use crate::rule::{Arm, Requirements, Statistic};
 
 enum Source<'a> {
     Stationary(Stationary),
@@ -34,12 +34,12 @@ pub struct Played {
     pub by_rule: bool,
 }
 
-pub struct Rounds<'a, 'b, C> {
+pub struct Rounds<'a, 'b, C: Chooser> {
     pub chooser: C,
     pub recorder: Recorder<'b>,
     source: Source<'a>,
-    requirements: Requirements,
-    arms: Vec<Arm>,
+    needs: Requirements,
+    arms: Vec<Arm<C::Statistic>>,
     opening: Opening,
     stream: Stream,
     queue: Option<Queue<Pull>>,
@@ -51,17 +51,10 @@ pub struct Rounds<'a, 'b, C> {
 }
 
 impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
-    pub fn new(
-        config: &RunConfig<'a>,
-        requirements: &Requirements,
-        RunState { recorder, arms }: RunState<'b>,
-        mut chooser: C,
-    ) -> Self {
+    pub fn new(config: &RunConfig<'a>, state: RunState<'b>, mut chooser: C) -> Self {
+        let (recorder, arms) = state.split();
         let source = match &config.bandit.kind {
-            Kind::Stationary(_) => Source::Stationary(Stationary::new(
-                config.bandit.rewards(recorder.run),
-                requirements,
-            )),
+            Kind::Stationary(_) => Source::Stationary(config.stationary(recorder.run)),
             Kind::Table(table) => Source::Table(table),
             Kind::Retiring(pool) => {
                 let stream = Stream::new(config.seed, recorder.run, Purpose::Instance);
@@ -73,7 +66,7 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
         chooser.refresh_all(&arms);
         Self {
             opening: Opening::new(
-                requirements.first_pulls,
+                config.needs.first_pulls,
                 arms.len(),
                 |index| arms[index].pulls,
                 &mut stream,
@@ -83,7 +76,7 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
             joined: vec![0; arms.len()],
             changed: Vec::new(),
             changed_in: vec![0; arms.len()],
-            requirements: *requirements,
+            needs: config.needs,
             chooser,
             recorder,
             source,
@@ -98,15 +91,15 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
         let round = self.recorder.round + 1;
         if let Source::Retiring(items) = &mut self.source {
             while let Some(index) = items.replace(round) {
-                self.arms[index] = Arm::joining(&self.arms);
+                self.arms[index] = Arm { own: Statistic::joining(&self.arms), ..Arm::default() };
                 self.joined[index] = round;
-                self.opening.admit(index, self.requirements.first_pulls);
+                self.opening.admit(index, self.needs.first_pulls);
                 self.chooser.admit(index, round);
                 self.chooser.refresh(&self.arms, index);
             }
         }
-        let waits = |index: usize| self.arms[index].pulls < self.requirements.first_pulls;
-        let mixing = self.requirements.mixing.at(round as i64 as f64);
+        let waits = |index: usize| self.arms[index].pulls < self.needs.first_pulls;
+        let mixing = self.needs.mixing.at(round as i64 as f64);
         let opened = self.opening.arm(mixing, self.arms.len(), waits, &mut self.stream);
         let arm = match opened {
             Some(arm) => arm,
@@ -145,27 +138,19 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
     }
 
     #[inline(always)]
-    fn deliver(&mut self, Pull { arm, mut reward, chance, .. }: Pull) {
-        if self.requirements.binarise && reward * (1.0 - reward) > 0.0 {
-            reward = f64::from(u8::from(self.stream.uniform() < reward));
-        }
-        self.chooser.weigh(&mut self.arms, arm, reward, chance);
-        if self.requirements.variance {
-            self.arms[arm].add_with_scatter(reward);
-        } else {
-            self.arms[arm].add(1.0, reward);
-        }
+    fn deliver(&mut self, Pull { arm, reward, chance, .. }: Pull) {
+        let reward = self.needs.counted(reward, &mut self.stream);
+        self.chooser.observe(&mut self.arms, arm, reward, chance);
     }
 }
 
 /// Plays a group of runs to their end, a round of each in turn.
 pub fn play<C: Chooser>(
     config: &RunConfig,
-    requirements: &Requirements,
     states: Vec<RunState>,
     new_chooser: impl Fn() -> C,
 ) -> Result<()> {
-    let start = |state| Rounds::new(config, requirements, state, new_chooser());
+    let start = |state| Rounds::new(config, state, new_chooser());
     let mut runs: Vec<_> = states.into_iter().map(start).collect();
     let mut played = vec![Played::default(); runs.len()];
     while let Some(first) = runs.first() {

@@ -5,7 +5,7 @@ use super::recorder::Recorder;
 use super::{RunConfig, RunState, look_ahead};
 use crate::bandit::reward::{Reward, best_mean};
 use crate::random::{NEVER, Purpose, Stream, mean_wait, whole_rounds};
-use crate::rule::{Arm, Centring, Mixing, Requirements, WindowBounds};
+use crate::rule::{Arm, Centring, Mixing, Requirements, Statistic, WindowBounds};
 
 /// A run's reward distributions as the policy will see them.
 pub struct Stationary {
@@ -42,13 +42,12 @@ pub struct Window {
     pub frozen: bool,
 }
 
-pub struct Run<'a> {
+pub struct Run<'a, S = ()> {
     pub recorder: Recorder<'a>,
-    pub arms: Vec<Arm>,
+    pub arms: Vec<Arm<S>>,
     pub stream: Stream,
     pub bandit: Stationary,
     line: Option<Line>,
-    keeps_scatter: bool,
     mixing: Mixing,
     /// The next round that goes to a uniformly random arm.
     next_mixed: u64,
@@ -56,19 +55,15 @@ pub struct Run<'a> {
     mixing_wait: (f64, f64),
 }
 
-impl<'a> Run<'a> {
-    pub fn new(
-        config: &RunConfig,
-        requirements: &Requirements,
-        RunState { recorder, arms }: RunState<'a>,
-    ) -> Self {
+impl<'a, S: Statistic> Run<'a, S> {
+    pub fn new(config: &RunConfig, state: RunState<'a>) -> Self {
+        let (recorder, arms) = state.split();
         let late = !config.feedback.is_immediate();
         Self {
             stream: Stream::new(config.seed, recorder.run, Purpose::Play),
-            bandit: Stationary::new(config.bandit.rewards(recorder.run), requirements),
+            bandit: config.stationary(recorder.run),
             line: late.then(|| Line::new(config.feedback, arms.len(), recorder.round)),
-            keeps_scatter: requirements.variance,
-            mixing: requirements.mixing,
+            mixing: config.needs.mixing,
             next_mixed: NEVER,
             mixing_wait: (0.0, f64::INFINITY),
             recorder,
@@ -136,7 +131,8 @@ impl<'a> Run<'a> {
         let Arm { pulls, sum, .. } = self.arms[leader];
         let (batch, ripe) =
             self.line.as_ref().map_or((1, 0), |line| (line.batch(), line.ripe(leader)));
-        let unbounded = matches!(self.bandit.rewards[leader], Reward::Sampled { .. });
+        let unbounded =
+            !Arm::<S>::IS_TOTALS || matches!(self.bandit.rewards[leader], Reward::Sampled { .. });
         if rounds < batch || rounds <= self.frozen_rounds() || unbounded {
             let bounds = WindowBounds { least_mean: sum / pulls, most_pulls: pulls };
             return Window { rounds: rounds.min(self.frozen_rounds()), bounds, frozen: true };
@@ -152,11 +148,11 @@ impl<'a> Run<'a> {
 
     /// Plays `arm` for `count` ≥ 1 rounds, and calls `changed` for each arm whose rewards arrive.
     #[inline(always)]
-    pub fn pull(&mut self, arm: usize, count: u64, mut changed: impl FnMut(&[Arm], usize)) {
+    pub fn pull(&mut self, arm: usize, count: u64, mut changed: impl FnMut(&[Arm<S>], usize)) {
         self.recorder.record(arm, count, self.bandit.gaps[arm]);
-        let Self { arms, stream, bandit, keeps_scatter, .. } = self;
+        let Self { arms, stream, bandit, .. } = self;
         let Some(line) = &mut self.line else {
-            deliver(&mut arms[arm], &bandit.rewards[arm], count, *keeps_scatter, stream);
+            deliver(&mut arms[arm], &bandit.rewards[arm], count, stream);
             return changed(arms, arm);
         };
         line.push(
@@ -165,7 +161,7 @@ impl<'a> Run<'a> {
             self.recorder.round,
             #[inline(always)]
             |arm, count| {
-                deliver(&mut arms[arm], &bandit.rewards[arm], count, *keeps_scatter, stream);
+                deliver(&mut arms[arm], &bandit.rewards[arm], count, stream);
                 changed(arms, arm);
             },
         );
@@ -173,8 +169,10 @@ impl<'a> Run<'a> {
 
     /// The same for any `count`, zero too. Gaussian rewards then need no unpredictable branch.
     #[inline(always)]
-    pub fn pull_any(&mut self, arm: usize, count: u64, mut changed: impl FnMut(&[Arm], usize)) {
-        if let (None, reward @ Reward::Gaussian { .. }) = (&self.line, &self.bandit.rewards[arm]) {
+    pub fn pull_any(&mut self, arm: usize, count: u64, mut changed: impl FnMut(&[Arm<S>], usize)) {
+        if let (None, reward @ Reward::Gaussian { .. }) = (&self.line, &self.bandit.rewards[arm])
+            && Arm::<S>::IS_TOTALS
+        {
             self.recorder.record(arm, count, self.bandit.gaps[arm]);
             let count = count as i64 as f64;
             self.arms[arm].add(count, reward.sum(count, &mut self.stream));
@@ -185,7 +183,7 @@ impl<'a> Run<'a> {
     }
 
     #[inline(never)]
-    fn pull_apart(&mut self, arm: usize, count: u64, changed: &mut impl FnMut(&[Arm], usize)) {
+    fn pull_apart(&mut self, arm: usize, count: u64, changed: &mut impl FnMut(&[Arm<S>], usize)) {
         self.pull(arm, count, changed);
     }
 
@@ -196,7 +194,10 @@ impl<'a> Run<'a> {
 
     /// Whether the rule decides every round, and rewards are prompt and cheap to draw in vain.
     pub fn can_look_ahead(&self) -> bool {
-        self.next_mixed >= NEVER && self.walks(0) && self.arms.len() <= look_ahead::MOST_ARMS
+        Arm::<S>::IS_TOTALS
+            && self.next_mixed >= NEVER
+            && self.walks(0)
+            && self.arms.len() <= look_ahead::MOST_ARMS
     }
 
     /// Plays `arm` for `count` rounds, whose rewards were drawn in advance and bring its sum to `sum`.
@@ -221,11 +222,11 @@ impl<'a> Run<'a> {
         leader: usize,
         arm: usize,
         rounds: u64,
-        holds: impl Fn(&Arm) -> bool,
+        holds: impl Fn(&Arm<S>) -> bool,
     ) -> bool {
         let (mut state, mut played, mut held) = (self.arms[arm], 0, true);
         while held && played < rounds {
-            deliver(&mut state, &self.bandit.rewards[arm], 1, self.keeps_scatter, &mut self.stream);
+            deliver(&mut state, &self.bandit.rewards[arm], 1, &mut self.stream);
             (played, held) = (played + 1, holds(&state));
         }
         self.arms[arm] = state;
@@ -238,17 +239,17 @@ impl<'a> Run<'a> {
 
     /// The statistics that the leader would have after each of its next rewards, if they come at once.
     #[inline(always)]
-    pub fn foresee<const N: usize>(&mut self, leader: usize, states: &mut [Arm; N]) {
+    pub fn foresee<const N: usize>(&mut self, leader: usize, states: &mut [Arm<S>; N]) {
         let (mut arm, reward) = (self.arms[leader], &self.bandit.rewards[leader]);
         for (state, reward) in states.iter_mut().zip(reward.draw_many::<N>(&mut self.stream)) {
-            add(&mut arm, reward, self.keeps_scatter);
+            arm.observe(reward);
             *state = arm;
         }
     }
 
     /// Plays the leader for `count` rounds, to a state that [`Self::foresee`] gave.
     #[inline(always)]
-    pub fn fulfil(&mut self, leader: usize, count: u64, state: Arm) {
+    pub fn fulfil(&mut self, leader: usize, count: u64, state: Arm<S>) {
         self.recorder.record(leader, count, self.bandit.gaps[leader]);
         self.arms[leader] = state;
     }
@@ -276,25 +277,15 @@ impl<'a> Run<'a> {
 }
 
 #[inline(always)]
-fn deliver(arm: &mut Arm, reward: &Reward, count: u64, keeps_scatter: bool, stream: &mut Stream) {
+fn deliver<S: Statistic>(arm: &mut Arm<S>, reward: &Reward, count: u64, stream: &mut Stream) {
     if count == 1 {
-        add(arm, reward.draw(stream), keeps_scatter);
-    } else if keeps_scatter {
-        deliver_singly(arm, reward, count, stream);
-    } else {
+        arm.observe(reward.draw(stream));
+    } else if Arm::<S>::IS_TOTALS {
         let count = count as i64 as f64;
         arm.add(count, sum_apart(reward, count, stream));
+    } else {
+        (0..count).for_each(|_| arm.observe(reward.draw(stream)));
     }
-}
-
-#[inline(always)]
-fn add(arm: &mut Arm, reward: f64, keeps_scatter: bool) {
-    if keeps_scatter { arm.add_with_scatter(reward) } else { arm.add(1.0, reward) }
-}
-
-#[inline(never)]
-fn deliver_singly(arm: &mut Arm, reward: &Reward, count: u64, stream: &mut Stream) {
-    (0..count).for_each(|_| arm.add_with_scatter(reward.draw(stream)));
 }
 
 #[inline(never)]

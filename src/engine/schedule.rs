@@ -7,24 +7,25 @@ use super::run::Run;
 use super::{Mode, RunConfig, RunState};
 use crate::choose::{Chooser, Opening};
 use crate::error::Result;
-use crate::rule::Requirements;
+use crate::rule::Statistic;
 
 /// Rough nanoseconds of skipping between reports.
 pub const WORK_PER_REPORT: f64 = 2e6;
 
 /// An engine that can skip rounds, with the chooser that it falls back on.
 pub trait Skipper {
-    type Stepper: Chooser;
+    type Statistic: Statistic;
+    type Stepper: Chooser<Statistic = Self::Statistic>;
 
     fn stepper(&mut self) -> &mut Self::Stepper;
 
     /// Plays for a short while at most, and returns the rounds that the stepper should play next.
     /// If there are any, the stepper is up to date.
-    fn skip(&mut self, run: &mut Run) -> u64;
+    fn skip(&mut self, run: &mut Run<Self::Statistic>) -> u64;
 }
 
-struct Member<'a, S> {
-    run: Run<'a>,
+struct Member<'a, S: Skipper> {
+    run: Run<'a, S::Statistic>,
     skipper: S,
     steps_owed: u64,
     chosen: usize,
@@ -32,16 +33,11 @@ struct Member<'a, S> {
 
 impl<'a, S: Skipper> Member<'a, S> {
     /// Plays until every arm has had its first rewards.
-    fn open(
-        config: &RunConfig,
-        requirements: &Requirements,
-        state: RunState<'a>,
-        mut skipper: S,
-    ) -> Result<Self> {
-        let mut run = Run::new(config, requirements, state);
+    fn open(config: &RunConfig, state: RunState<'a>, mut skipper: S) -> Result<Self> {
+        let mut run = Run::new(config, state);
         let arms = run.arms.len();
         let mut opening = Opening::new(
-            requirements.first_pulls,
+            config.needs.first_pulls,
             arms,
             |index| run.arms[index].pulls,
             &mut run.stream,
@@ -51,12 +47,12 @@ impl<'a, S: Skipper> Member<'a, S> {
         let report_every = rounds_per_report(run.arms.len()).next_power_of_two();
         loop {
             let (round, waits) =
-                (run.next_round(), |index: usize| run.arms[index].pulls < requirements.first_pulls);
+                (run.next_round(), |index: usize| run.arms[index].pulls < config.needs.first_pulls);
             if run.recorder.rounds_left() == 0 || !opening.lasts(arms, waits) {
                 break;
             }
             let arm = match opening.arm(
-                requirements.mixing.at(round as f64),
+                config.needs.mixing.at(round as f64),
                 arms,
                 waits,
                 &mut run.stream,
@@ -113,13 +109,12 @@ impl<'a, S: Skipper> Member<'a, S> {
 /// Plays a group of runs to their end.
 pub fn play<S: Skipper>(
     config: &RunConfig,
-    requirements: &Requirements,
     states: Vec<RunState>,
     new_skipper: impl Fn() -> S,
 ) -> Result<()> {
     let mut group = Vec::with_capacity(states.len());
     for state in states {
-        group.push(Member::open(config, requirements, state, new_skipper())?);
+        group.push(Member::open(config, state, new_skipper())?);
     }
     loop {
         group.iter_mut().try_for_each(Member::skip)?;

@@ -3,9 +3,10 @@
 use super::recorder::{Progress, Recorder};
 use super::rounds::Rounds;
 use super::{Outcome, RunConfig};
-use crate::choose::{Draws, Explained, Indices, Joint};
+use crate::choose::{Draws, Explained, Indices, Joint, Weighted};
 use crate::error::Result;
-use crate::rule::{Centring, IndexRule, JointRule, Requirements, RuleVisitor, ScoreRule};
+use crate::rule::joint::{JointRule, WeightedRule};
+use crate::rule::{Centring, IndexRule, Requirements, RuleVisitor, ScoreRule};
 
 /// One run, round by round.
 #[derive(Clone, Debug, Default)]
@@ -29,25 +30,20 @@ impl Tracer<'_> {
     /// `scores_shift` says whether the chooser's scores are lowered with the rewards.
     fn follow(
         mut self,
-        requirements: Requirements,
+        needs: Requirements,
         chooser: impl Explained,
         scores_shift: bool,
     ) -> Result<Trace> {
-        self.config = self.config.seen_by(&requirements)?;
+        self.config = self.config.seen_by(needs)?;
         // The trace shows true numbers, so nothing but the origin may be subtracted.
-        let requirements = Requirements { centring: Centring::AtOrigin, ..requirements };
+        self.config.needs.centring = Centring::AtOrigin;
         let score_origin = if scores_shift { self.config.origin } else { 0.0 };
         let arms = self.config.bandit.arms();
         let mut outcome = Outcome::new(1, vec![self.horizon], arms, &[])?;
         let progress = Progress::default();
         let mut recorders = Recorder::for_each_run(&mut outcome, 0, None, &progress);
         let recorder = recorders.next().expect("there is one run");
-        let mut run = Rounds::new(
-            &self.config,
-            &requirements,
-            self.config.start_run(recorder, &requirements),
-            chooser,
-        );
+        let mut run = Rounds::new(&self.config, self.config.start_run(recorder), chooser);
         let mut trace = Trace::default();
         for _ in 0..self.horizon {
             let played = run.play();
@@ -68,18 +64,23 @@ impl Tracer<'_> {
 impl RuleVisitor for Tracer<'_> {
     type Output = Trace;
 
-    fn scores<R: ScoreRule>(self, rule: R, requirements: Requirements) -> Result<Trace> {
-        let chooser = Draws::new(rule, requirements.first_pulls, self.config.bandit.arms());
-        self.follow(requirements, chooser, R::SCORES_SHIFT)
+    fn scores<R: ScoreRule>(self, rule: R, needs: Requirements) -> Result<Trace> {
+        let chooser = Draws::new(rule, needs.first_pulls, self.config.bandit.arms());
+        self.follow(needs, chooser, R::SCORES_SHIFT)
     }
 
-    fn indices<R: IndexRule>(self, rule: R, requirements: Requirements) -> Result<Trace> {
+    fn indices<R: IndexRule>(self, rule: R, needs: Requirements) -> Result<Trace> {
         let chooser = Indices::new(rule, self.config.bandit.arms());
-        self.follow(requirements, chooser, true)
+        self.follow(needs, chooser, true)
     }
 
-    fn joint<R: JointRule>(self, rule: R, requirements: Requirements) -> Result<Trace> {
+    fn joint<R: JointRule>(self, rule: R, needs: Requirements) -> Result<Trace> {
         let chooser = Joint::new(rule, self.config.bandit.arms());
-        self.follow(requirements, chooser, R::BOUNDS_MEANS)
+        self.follow(needs, chooser, R::BOUNDS_MEANS)
+    }
+
+    fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<Trace> {
+        let chooser = Weighted(Joint::new(rule, self.config.bandit.arms()));
+        self.follow(needs, chooser, false)
     }
 }

@@ -16,23 +16,24 @@ pub struct Beta {
 }
 
 impl Beta {
+    /// Both shapes must be positive and finite.
     #[inline(always)]
     pub fn new(a: f64, b: f64) -> Self {
         Self { a: StandardGamma::new(a), b: StandardGamma::new(b) }
     }
 
     #[inline(always)]
-    pub fn terms<T: Lanes>(a: T, b: T) -> [T; 4] {
+    pub(crate) fn terms<T: Lanes>(a: T, b: T) -> [T; 4] {
         [a, StandardGamma::spread(a), b, StandardGamma::spread(b)]
     }
 
     #[inline(always)]
-    pub fn shapes(&self) -> (f64, f64) {
+    pub(crate) fn shapes(&self) -> (f64, f64) {
         (self.a.shape, self.b.shape)
     }
 
     #[inline(always)]
-    pub fn mean(&self) -> f64 {
+    pub(crate) fn mean(&self) -> f64 {
         self.a.shape / (self.a.shape + self.b.shape)
     }
 

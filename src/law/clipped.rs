@@ -9,17 +9,19 @@ use crate::random::{Stream, Vectors};
 /// min(max(score, floor), cap).
 #[derive(Clone, Copy, Debug)]
 pub struct Clipped<L> {
-    pub law: L,
-    pub floor: f64,
-    pub cap: f64,
+    pub(crate) law: L,
+    pub(crate) floor: f64,
+    pub(crate) cap: f64,
 }
 
 impl<L> Clipped<L> {
+    /// Never above `cap`.
     #[inline(always)]
     pub fn capped(law: L, cap: f64) -> Self {
         Self { law, floor: f64::NEG_INFINITY, cap }
     }
 
+    /// Never below `floor`.
     #[inline(always)]
     pub fn floored(law: L, floor: f64) -> Self {
         Self { law, floor, cap: f64::INFINITY }

@@ -36,7 +36,9 @@ fn look_up(table: &Table, centre: f64, scale: f64, side: Side, threshold: f64) -
 /// N(mean, deviation²).
 #[derive(Clone, Copy, Debug)]
 pub struct Normal {
+    /// Finite.
     pub mean: f64,
+    /// Finite, and not negative.
     pub deviation: f64,
 }
 

@@ -31,6 +31,7 @@ pub fn simd_level() -> Level {
 }
 
 /// `f64`, or a vector of them. Both give the same bits for any input but NaN.
+#[expect(missing_docs, reason = "the rest are f64's own, lane by lane")]
 pub trait Lanes:
     Copy
     + Add<Output = Self>

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::math::{Lanes, ln};
 use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::joint::{JointRule, Pick};
 use crate::rule::setting::{Setting, check_sigma};
-use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
+use crate::rule::{Definition, Requirements, RuleVisitor, WindowBounds};
 
 /// AdaUCB (Lattimore 2018): the index m + σ√((2/n)·L(T/H)), with H = Σⱼ min(n, √(n·nⱼ)) and
 /// L(x) = ln((x + e)·√ln(x + e)).

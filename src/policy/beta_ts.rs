@@ -49,14 +49,14 @@ impl Definition for BetaTs {
         let (pairs, arms) = (self.prior.len(), setting.arms);
         let allowed = format!("1, or {arms} for {arms} arms");
         require(pairs == 1 || pairs == arms, "the number of pairs in prior", &allowed, pairs)?;
-        let requirements = Requirements {
+        let needs = Requirements {
             first_pulls: 0.0,
             mixing: Mixing::constant(self.mix),
             binarise: true,
             ..Requirements::of_unit_range()
         };
         let (prior, optimistic) = (self.prior.as_slice().into(), self.optimistic);
-        visitor.scores(Rule { prior, sharpness: 1.0 / self.reshape, optimistic }, requirements)
+        visitor.scores(Rule { prior, sharpness: 1.0 / self.reshape, optimistic }, needs)
     }
 }
 
@@ -86,6 +86,7 @@ impl Rule {
 
 impl ScoreRule for Rule {
     type Law = Clipped<Beta>;
+    type Statistic = ();
 
     #[inline(always)]
     fn law(&self, index: usize, arm: &Arm) -> Self::Law {

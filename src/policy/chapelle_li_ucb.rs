@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::math::{Lanes, ln};
 use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::joint::{JointRule, Pick};
 use crate::rule::setting::Setting;
-use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor};
+use crate::rule::{Definition, Requirements, RuleVisitor};
 
 /// The UCB of Chapelle and Li's (2011) delay experiment, as we read it: the index
 /// m + √(m·ln t/n) + ln t/n, with t the item's age.

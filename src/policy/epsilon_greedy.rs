@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Result, chance, positive};
 use crate::math::Lanes;
 use crate::rule::setting::Setting;
-use crate::rule::{Definition, IndexRule, Mixing, Requirements, RuleVisitor};
+use crate::rule::{Centring, Definition, IndexRule, Mixing, Requirements, RuleVisitor};
 
 /// The arm with the best mean, or with chance ε a uniformly random one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,10 @@ impl Definition for EpsilonGreedy {
 
     fn build<V: RuleVisitor>(&self, _: &Setting, visitor: V) -> Result<V::Output> {
         let mixing = Mixing { chance: self.epsilon, decay: self.decay.unwrap_or(f64::INFINITY) };
-        visitor.indices(Greedy, Requirements { mixing, ..Requirements::default() })
+        visitor.indices(
+            Greedy,
+            Requirements { mixing, centring: Centring::Anywhere, ..Requirements::default() },
+        )
     }
 }
 

@@ -28,13 +28,13 @@ impl Definition for EpsilonTs {
 
     fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let family = setting.divergence(self.family, self.sigma)?;
-        let requirements = Requirements {
+        let needs = Requirements {
             first_pulls: Posterior::least_pulls(family),
             binarise: family == Divergence::Bernoulli,
             ..Requirements::of_family(family)
         };
         let epsilon = self.epsilon.unwrap_or(1.0 / setting.arms as f64);
-        visitor.scores(Rule { family, epsilon }, requirements)
+        visitor.scores(Rule { family, epsilon }, needs)
     }
 }
 
@@ -46,6 +46,7 @@ struct Rule {
 
 impl ScoreRule for Rule {
     type Law = Sometimes<Posterior>;
+    type Statistic = ();
 
     #[inline(always)]
     fn law(&self, _: usize, arm: &Arm) -> Self::Law {

@@ -4,10 +4,11 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
-use crate::math::{Lanes, Vector, exp, ln, rounded};
+use crate::math::{Lanes, Vector, ln};
 use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::joint::{ExponentialWeights, JointRule, Pick, WeightedRule};
 use crate::rule::setting::Setting;
-use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor};
+use crate::rule::{Definition, Requirements, RuleVisitor};
 
 /// Exp3 (Auer et al. 2002): arm i with chance (1 − γ)·wᵢ/Σw + γ/K, where wᵢ = exp(γGᵢ/K) and Gᵢ
 /// sums its rewards, each divided by the chance it had.
@@ -31,43 +32,20 @@ impl Definition for Exp3 {
             None if setting.arms == 1 => 1.0,
             None => (arms * ln(arms) / ((E - 1.0) * setting.horizon()?)).sqrt().min(1.0),
         };
-        let rule = Rule { gamma, rate: gamma / arms };
-        visitor.joint(rule, Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
+        let rule = ExponentialWeights { gamma, rate: gamma / arms };
+        visitor.weighted(rule, Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
     }
 }
 
-#[derive(Clone)]
-struct Rule {
-    gamma: f64,
-    /// γ/K.
-    rate: f64,
-}
-
-impl Rule {
+impl WeightedRule for ExponentialWeights {
     #[inline(always)]
-    fn weight<T: Lanes>(&self, weighted_sum: T, shift: T) -> T {
-        exp(weighted_sum * self.rate - shift)
+    fn as_exponential(&self) -> Option<Self> {
+        Some(*self)
     }
 }
 
-impl JointRule for Rule {
+impl JointRule for ExponentialWeights {
     const PICK: Pick = Pick::InProportion;
-    const WEIGHS_REWARDS: bool = true;
-
-    #[inline(always)]
-    fn term<T: Lanes>(&self, weighted_sum: T, shift: T) -> Option<T> {
-        Some(self.weight(weighted_sum, shift))
-    }
-
-    /// To keep the weights finite, this is taken from all exponents. It moves seldom.
-    #[inline(always)]
-    fn shift<T: Lanes>(&self, best_sum: T) -> T {
-        rounded(best_sum * (self.rate / 256.0)) * 256.0
-    }
-
-    fn mixing(&self) -> Option<f64> {
-        Some(self.gamma)
-    }
 
     /// The terms are the weights, of which a round renews only the played arm's.
     #[inline(always)]

@@ -52,6 +52,7 @@ fn weight<T: Lanes>(pulls: T) -> T {
 
 impl ScoreRule for Rule {
     type Law = Sometimes<KlTails>;
+    type Statistic = ();
 
     #[inline(always)]
     fn law(&self, _: usize, arm: &Arm) -> Self::Law {

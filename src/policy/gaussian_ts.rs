@@ -43,7 +43,7 @@ impl Definition for GaussianTs {
 
     fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
         let sigma = setting.sigma(self.sigma)?;
-        let mut requirements =
+        let mut needs =
             Requirements { mixing: Mixing::constant(self.mix), ..Requirements::of_scale(sigma) };
         let scale = sigma * self.reshape.sqrt();
         let mut rule =
@@ -52,10 +52,9 @@ impl Definition for GaussianTs {
             rule.prior_pulls = (sigma / deviation) * (sigma / deviation);
             positive("(sigma / the prior's standard deviation)²", rule.prior_pulls)?;
             rule.prior_sum = (mean - setting.origin) * rule.prior_pulls;
-            requirements =
-                Requirements { first_pulls: 0.0, centring: Centring::AtOrigin, ..requirements };
+            needs = Requirements { first_pulls: 0.0, centring: Centring::AtOrigin, ..needs };
         }
-        visitor.scores(rule, requirements)
+        visitor.scores(rule, needs)
     }
 }
 
@@ -90,6 +89,7 @@ impl Rule {
 
 impl ScoreRule for Rule {
     type Law = Clipped<Normal>;
+    type Statistic = ();
 
     #[inline(always)]
     fn law(&self, _: usize, arm: &Arm) -> Self::Law {

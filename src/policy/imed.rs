@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::math::{Divergence, ln};
 use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::joint::{JointRule, Pick};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
+use crate::rule::{Definition, Requirements, RuleVisitor, WindowBounds};
 
 /// IMED (Honda and Takemura 2015): the arm with the smallest n·kl(m, m*) + ln n.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

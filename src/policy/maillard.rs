@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::math::{Divergence, exp};
 use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::joint::{JointRule, Pick};
 use crate::rule::setting::{Family, Setting, check_sigma};
-use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor, WindowBounds};
+use crate::rule::{Definition, Requirements, RuleVisitor, WindowBounds};
 
 /// Maillard sampling (Bian and Jun 2022): an arm with chance proportional to exp(−n·kl(m, m*)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

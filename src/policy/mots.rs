@@ -73,6 +73,7 @@ impl<L, F: Fn(f64, f64) -> L> UnderCap<F> {
 
 impl<L: Law, F: Fn(f64, f64) -> L + Clone + Send + Sync + 'static> ScoreRule for UnderCap<F> {
     type Law = Clipped<L>;
+    type Statistic = ();
 
     #[inline(always)]
     fn law(&self, _: usize, arm: &Arm) -> Self::Law {

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::math::{Lanes, Vector};
 use crate::rule::columns::{ArmColumns, Layout};
+use crate::rule::joint::{JointRule, Pick, WeightedRule};
 use crate::rule::setting::Setting;
-use crate::rule::{Definition, JointRule, Pick, Requirements, RuleVisitor};
+use crate::rule::{Definition, Requirements, RuleVisitor};
 
 /// Tsallis-INF (Zimmert and Seldin 2021): arm i with chance 4/(η(Lᵢ − x))², where η = 4/√t, Lᵢ is
 /// its reduced-variance loss, and x makes the chances sum to one.
@@ -15,8 +16,10 @@ pub struct TsallisInf {}
 
 impl Definition for TsallisInf {
     fn build<V: RuleVisitor>(&self, _: &Setting, visitor: V) -> Result<V::Output> {
-        visitor
-            .joint(self.clone(), Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() })
+        visitor.weighted(
+            self.clone(),
+            Requirements { first_pulls: 0.0, ..Requirements::of_unit_range() },
+        )
     }
 }
 
@@ -24,7 +27,6 @@ impl Definition for TsallisInf {
 impl JointRule for TsallisInf {
     const PICK: Pick = Pick::InProportion;
     const READS_ROUND: bool = true;
-    const WEIGHS_REWARDS: bool = true;
 
     /// Chebyshev's method on (Σ chances)^-½ = 1, which is nearly linear in x. The last step is so small
     /// that it moves the chances along their tangents, which is good to 10^-12.
@@ -63,7 +65,9 @@ impl JointRule for TsallisInf {
         }
         columns.memory = *(best + lead + reach * last_step);
     }
+}
 
+impl WeightedRule for TsallisInf {
     /// The baseline: ½ for arms with a chance of at least η². The latest chances decide, which keeps
     /// the estimate unbiased when rewards come late.
     #[inline(always)]
@@ -72,7 +76,11 @@ impl JointRule for TsallisInf {
     }
 
     #[inline(always)]
-    fn gain<T: Lanes>(&self, reward: T, baseline: T) -> T {
-        reward + baseline - 1.0
+    fn gain<T: Lanes>(&self, reward: T, baseline: Option<T>) -> T {
+        baseline.map_or(
+            reward,
+            #[inline(always)]
+            |baseline| reward + baseline - 1.0,
+        )
     }
 }

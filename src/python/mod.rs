@@ -2,12 +2,11 @@
 
 mod agent;
 mod bandit;
-mod contextual;
+mod contextual_bandit;
 mod foreign;
-mod labels;
-mod lock;
+mod numbers;
 mod policy;
-mod saving;
+mod rows;
 mod simulation;
 
 use std::collections::BTreeMap;
@@ -20,6 +19,7 @@ use serde_json::value::RawValue;
 use crate::Error;
 use crate::law::{Clipped, Law, Normal};
 use crate::random::{Purpose, Stream};
+use agent::{lock, saving};
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
@@ -74,11 +74,13 @@ fn json_members(text: &str) -> PyResult<BTreeMap<String, &str>> {
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MODES", crate::engine::Mode::NAMES)?;
-    contextual::register(module)?;
     lock::watch_forks(module.py())?;
     module.add_function(wrap_pyfunction!(saving::replace_unchanged, module)?)?;
     module.add_function(wrap_pyfunction!(saving::stamp, module)?)?;
-    module.add_class::<agent::PyAgent>()?;
+    module.add_class::<agent::PyLiveAgent>()?;
+    module.add_class::<agent::arms::PyAgent>()?;
+    module.add_class::<agent::contexts::PyAgent>()?;
+    module.add_class::<contextual_bandit::PyContextualBandit>()?;
     module.add_class::<bandit::PyBandit>()?;
     module.add_class::<policy::PyContextualPolicy>()?;
     module.add_class::<foreign::PyGuard>()?;

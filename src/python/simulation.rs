@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::bandit::PyBandit;
-use super::contextual::PyContextualBandit;
+use super::contextual_bandit::PyContextualBandit;
 use super::foreign::PyGuard;
 use super::policy::{PyContextualPolicy, PyPolicy};
 use crate::engine::{Mode, Strategy};
@@ -93,7 +93,7 @@ impl PySimulation {
         };
         let strategy = Some(parse_strategy(engine)?);
         let engine = if strategy == Some(Strategy::Plain) { Engine::Plain } else { Engine::Auto };
-        let start = start.iter().flatten().map(|&(pulls, sum)| Arm::of(pulls, sum)).collect();
+        let start = start.iter().flatten().map(|&(pulls, sum)| Arm::of(pulls, sum, &[])).collect();
         let stop = most_pulls.map(|most| Arc::new(move |pulls: &[i64]| pulls.contains(&most)) as _);
         Ok(Self(
             Simulation {

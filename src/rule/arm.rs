@@ -1,33 +1,78 @@
 //! One arm's statistics, now and throughout a window.
 
-use serde::{Deserialize, Serialize};
-
 use crate::math::Lanes;
 
-/// What a policy knows about one arm.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Arm {
+/// What a rule knows about one arm.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Arm<S = ()> {
     /// Rewards received, a whole number.
     pub pulls: f64,
     /// Their sum.
     pub sum: f64,
-    /// Their squared deviations from their mean, kept where the policy's requirements asks.
-    pub scatter: f64,
-    /// The importance-weighted total of a rule that keeps one.
-    #[serde(rename = "credit")]
-    pub weighted_sum: f64,
+    /// What else the rule keeps of them.
+    pub own: S,
 }
 
-impl Arm {
-    pub fn of(pulls: f64, sum: f64) -> Self {
-        Self { pulls, sum, ..Self::default() }
+/// What a rule keeps of an arm's rewards beyond their number and sum.
+///
+/// With `()` it keeps nothing more, so many rewards can be drawn as one sum and the engine may jump.
+/// Any other statistic is shown every reward singly, in the order of arrival.
+pub trait Statistic: Copy + Default + Send + Sync + 'static {
+    /// Takes in the next reward of an arm that has had `pulls` rewards of this `sum`.
+    fn observe(&mut self, pulls: f64, sum: f64, reward: f64);
+
+    /// All that it holds, for a live agent to keep and save.
+    fn numbers(&mut self) -> &mut [f64];
+
+    /// That of a new arm among `others`.
+    fn joining(_others: &[Arm<Self>]) -> Self {
+        Self::default()
+    }
+}
+
+impl Statistic for () {
+    #[inline(always)]
+    fn observe(&mut self, _: f64, _: f64, _: f64) {}
+
+    fn numbers(&mut self) -> &mut [f64] {
+        &mut []
+    }
+}
+
+/// The sum of the rewards' squared deviations from their mean (Welford 1962).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SquaredDeviations(pub f64);
+
+impl Statistic for SquaredDeviations {
+    #[inline(always)]
+    fn observe(&mut self, pulls: f64, sum: f64, reward: f64) {
+        let excess = reward * pulls - sum;
+        self.0 += excess * excess / (pulls * (pulls + 1.0)).at_least(1.0);
     }
 
-    /// An arm that joins `others`. It starts level with the best weighted sum, or it would never be tried.
-    pub fn joining(others: &[Self]) -> Self {
-        let weighted_sum =
-            others.iter().map(|arm| arm.weighted_sum).reduce(f64::max).unwrap_or(0.0);
-        Self { weighted_sum, ..Self::default() }
+    fn numbers(&mut self) -> &mut [f64] {
+        std::slice::from_mut(&mut self.0)
+    }
+}
+
+impl Arm<SquaredDeviations> {
+    /// The sample variance; 0 after one reward.
+    #[inline(always)]
+    pub fn variance(&self) -> f64 {
+        self.own.0 / (self.pulls - 1.0).max(1.0)
+    }
+}
+
+impl<S: Statistic> Arm<S> {
+    /// Whether the pulls and the sum are all there is.
+    pub(crate) const IS_TOTALS: bool = size_of::<S>() == 0;
+
+    /// An arm with these totals, and with `numbers` as the first of its own.
+    #[inline(always)]
+    pub(crate) fn of(pulls: f64, sum: f64, numbers: &[f64]) -> Self {
+        let mut own = S::default();
+        own.numbers().iter_mut().zip(numbers).for_each(|(place, &number)| *place = number);
+        Self { pulls, sum, own }
     }
 
     /// The mean reward; NaN before the first.
@@ -36,33 +81,26 @@ impl Arm {
         self.sum / self.pulls
     }
 
-    /// The sample variance where the scatter is kept; 0 after one reward.
-    #[cfg(feature = "python")]
     #[inline(always)]
-    pub fn variance(&self) -> f64 {
-        self.scatter / (self.pulls - 1.0).max(1.0)
+    pub(crate) fn observe(&mut self, reward: f64) {
+        self.own.observe(self.pulls, self.sum, reward);
+        (self.pulls, self.sum) = (self.pulls + 1.0, self.sum + reward);
     }
 
-    /// Adds `count` rewards that total `sum`, leaving the scatter alone.
+    /// Adds `count` rewards that total `sum`.
     #[inline(always)]
-    pub fn add(&mut self, count: f64, sum: f64) {
-        self.pulls += count;
-        self.sum += sum;
-    }
-
-    /// Adds one reward and its share of the scatter (Welford 1962).
-    #[inline(always)]
-    pub fn add_with_scatter(&mut self, reward: f64) {
-        let excess = reward * self.pulls - self.sum;
-        self.scatter += excess * excess / (self.pulls * (self.pulls + 1.0)).at_least(1.0);
-        self.add(1.0, reward);
+    pub(crate) fn add(&mut self, count: f64, sum: f64) {
+        assert!(Self::IS_TOTALS, "this rule's statistic needs each reward");
+        (self.pulls, self.sum) = (self.pulls + count, self.sum + sum);
     }
 }
 
 /// Bounds on an arm's statistics throughout a window of rounds.
 #[derive(Clone, Copy, Debug)]
 pub struct WindowBounds {
+    /// The mean stays at least this.
     pub least_mean: f64,
+    /// The pulls stay at most this.
     pub most_pulls: f64,
 }
 

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::{Arm, JointRule, WindowBounds};
+use super::joint::JointRule;
+use super::{Arm, Statistic, WindowBounds};
 use crate::math::{Column, Divergence, Vector, WIDTH, simd_level};
 
 pub trait Layout {
@@ -41,7 +42,7 @@ pub struct ArmColumns {
     /// −∞ before an arm's first reward, and in the padding.
     pub means: Column,
     pub pulls: Column,
-    /// −∞ in the padding.
+    /// 0 for a rule that keeps none, and −∞ in the padding.
     pub weighted_sums: Column,
     pub values: Column,
     /// The vectors whose statistics changed since the values were found.
@@ -81,10 +82,10 @@ impl ArmColumns {
     }
 
     #[inline(always)]
-    pub fn set(&mut self, index: usize, arm: &Arm) {
+    pub fn set(&mut self, index: usize, arm: &Arm<impl Statistic>, weighted_sum: f64) {
         let mean = if arm.pulls > 0.0 { arm.mean() } else { f64::NEG_INFINITY };
         (self.means[index], self.pulls[index], self.weighted_sums[index]) =
-            (mean, arm.pulls, arm.weighted_sum);
+            (mean, arm.pulls, weighted_sum);
         let (chunk, all) = (index / WIDTH, self.values.chunks.len());
         self.changed = if self.changed.is_empty() { chunk..chunk + 1 } else { 0..all };
     }

@@ -1,27 +1,36 @@
-//! The three shapes a policy can take. Engines and live agents are written against these alone.
+//! Writing a policy of your own. Engines and live agents are written against these traits alone.
+//!
+//! A policy is a [`Definition`], which hands its rule to a [`RuleVisitor`]. Pass it to
+//! [`Policy::custom`](crate::Policy::custom). `examples/own_policy.rs` shows a whole one.
 
 mod arm;
 pub(crate) mod columns;
+pub(crate) mod joint;
 mod requirements;
 pub(crate) mod setting;
 
-use fearless_simd::Simd;
-
-use crate::error::Result;
-use crate::law::{Law, MOST_TERMS};
-use crate::math::Lanes;
-pub use arm::{Arm, WindowBounds};
-use columns::{ArmColumns, Layout};
+pub use arm::{Arm, SquaredDeviations, Statistic, WindowBounds};
 pub use requirements::{Centring, Mixing, Requirements};
 pub use setting::Setting;
 
+pub use crate::law::{Beta, Clipped, Normal};
+pub use crate::math::Lanes;
+
+use crate::error::Result;
+use crate::law::{Law, MOST_TERMS};
+use joint::{JointRule, WeightedRule};
+
 /// Each arm draws an independent score from a law of its own statistics; the largest wins.
 pub trait ScoreRule: Clone + Send + Sync + 'static {
+    /// [`Normal`] or [`Beta`], perhaps [`Clipped`] by a bound that every arm has.
     type Law: Law;
+    /// What it keeps of each arm beyond the pulls and their sum.
+    type Statistic: Statistic;
     /// False for a rule that adds the origin back before it finds a law.
     const SCORES_SHIFT: bool = true;
 
-    fn law(&self, index: usize, arm: &Arm) -> Self::Law;
+    /// The law of the arm at `index`, which has had its first pulls.
+    fn law(&self, index: usize, arm: &Arm<Self::Statistic>) -> Self::Law;
 
     /// The terms of [`Self::law`] in each lane, where the rule has them as a vector formula. Those past
     /// the law's own are ignored.
@@ -32,11 +41,12 @@ pub trait ScoreRule: Clone + Send + Sync + 'static {
 
     /// Any of its laws, for the constants that they all share.
     fn example(&self) -> Self::Law {
-        self.law(0, &Arm { pulls: 2.0, sum: 1.0, ..Arm::default() })
+        self.law(0, &Arm::of(2.0, 1.0, &[]))
     }
 
-    /// A law whose [`Law::dip_ceiling`] covers every state within `bounds`. Without one, the
-    /// leader is stepped instead of jumped.
+    /// A law that falls under a threshold at least as often as that of any state within `bounds`:
+    /// the lowest centre and cap, with the present spread. Without one, or with a statistic other
+    /// than `()`, the leader is stepped instead of jumped.
     fn weakest(&self, _index: usize, _arm: &Arm, _outlook: &WindowBounds) -> Option<Self::Law> {
         None
     }
@@ -51,6 +61,7 @@ pub trait IndexRule: Clone + Send + Sync + 'static {
         None
     }
 
+    /// The index, of one arm or of several at once.
     fn index<T: Lanes>(&self, mean: T, pulls: T, time_term: f64) -> T;
 
     /// Whether the index is above `bound`, which can be easier to tell than the index.
@@ -74,6 +85,7 @@ pub trait IndexRule: Clone + Send + Sync + 'static {
         self.time_term(1.0).is_none()
     }
 
+    /// The time term, or 0 if there is none.
     #[inline(always)]
     fn time_term_at(&self, round: u64) -> f64 {
         self.time_term(round as i64 as f64).unwrap_or(0.0)
@@ -90,65 +102,6 @@ pub trait IndexRule: Clone + Send + Sync + 'static {
     }
 }
 
-/// How a [`JointRule`]'s values choose an arm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pick {
-    Largest,
-    InProportion,
-}
-
-/// Each arm's value reads the other arms too.
-pub trait JointRule: Clone + Send + Sync + 'static {
-    const PICK: Pick;
-    const READS_ROUND: bool = false;
-    /// Whether the values are bounds on the means, and so shift with the rewards.
-    const BOUNDS_MEANS: bool = false;
-    /// Whether it keeps [`Arm::weighted_sum`], for which rewards must come one by one with their chances.
-    const WEIGHS_REWARDS: bool = false;
-
-    /// Fills the columns' values. The padding, and arms that wait for a first reward, get values that
-    /// are never picked.
-    fn values<S: Simd, L: Layout>(&self, simd: S, columns: &mut ArmColumns, round: f64);
-
-    /// Takes note that a new item holds place `index` from `round` on.
-    fn admit(&self, _sheet: &mut ArmColumns, _index: usize, _round: f64) {}
-
-    /// An arm's term in the columns, if that follows from its weighted sum and the memory alone.
-    #[inline(always)]
-    fn term<T: Lanes>(&self, _credit: T, _memory: T) -> Option<T> {
-        None
-    }
-
-    /// The memory, for a rule with terms, while this is the best weighted sum.
-    #[inline(always)]
-    fn shift<T: Lanes>(&self, best_sum: T) -> T {
-        best_sum
-    }
-
-    /// If chances are those of the terms' proportions, mixed with uniform ones: the share of the latter.
-    fn mixing(&self) -> Option<f64> {
-        None
-    }
-
-    /// What every arm's weighted sum falls by when a reward arrives, given the arm's latest chance.
-    #[inline(always)]
-    fn baseline<T: Lanes>(&self, _chance: T, _round: f64) -> Option<T> {
-        None
-    }
-
-    /// What the played arm's weighted sum gains, before that is divided by the chance it had.
-    #[inline(always)]
-    fn gain<T: Lanes>(&self, reward: T, _toll: T) -> T {
-        reward
-    }
-
-    /// A bound on the chance that a round goes to another arm, while only the leader's statistics
-    /// change and they stay within `bounds`.
-    fn escape(&self, _sheet: &mut ArmColumns, _leader: usize, _outlook: &WindowBounds) -> f64 {
-        1.0
-    }
-}
-
 /// A policy: its constants, and the rule that they give in a setting.
 pub trait Definition: Send + Sync {
     /// Checks the constants by themselves.
@@ -162,9 +115,15 @@ pub trait Definition: Send + Sync {
 
 /// Receives a policy's rule with its concrete type, so that loops are compiled for it.
 pub trait RuleVisitor {
+    /// What it makes of the rule.
     type Output;
 
-    fn scores<R: ScoreRule>(self, rule: R, requirements: Requirements) -> Result<Self::Output>;
-    fn indices<R: IndexRule>(self, rule: R, requirements: Requirements) -> Result<Self::Output>;
-    fn joint<R: JointRule>(self, rule: R, requirements: Requirements) -> Result<Self::Output>;
+    /// Takes a rule that draws scores.
+    fn scores<R: ScoreRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
+    /// Takes a rule that computes indices.
+    fn indices<R: IndexRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
+    /// Takes a built-in rule that reads all arms.
+    fn joint<R: JointRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
+    /// Takes a built-in rule that weighs rewards by their chances.
+    fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
 }

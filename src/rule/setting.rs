@@ -30,8 +30,10 @@ pub struct Taken {
     pub family: Option<Family>,
 }
 
+/// What a policy may know of the problem before the first round.
 #[derive(Clone, Debug)]
 pub struct Setting {
+    /// The number of arms.
     pub arms: usize,
     /// What [`Centring::AtOrigin`](super::Centring) subtracts.
     pub origin: f64,
@@ -42,7 +44,7 @@ pub struct Setting {
 }
 
 impl Setting {
-    pub fn new(
+    pub(crate) fn new(
         arms: usize,
         horizon: Option<f64>,
         sigma: Option<f64>,
@@ -51,14 +53,15 @@ impl Setting {
         Self { arms, origin: 0.0, horizon, sigma, family, taken: Cell::default() }
     }
 
-    pub fn with_origin(self, origin: f64) -> Self {
+    pub(crate) fn with_origin(self, origin: f64) -> Self {
         Self { origin, ..self }
     }
 
-    pub fn taken(&self) -> Taken {
+    pub(crate) fn taken(&self) -> Taken {
         self.taken.get()
     }
 
+    /// The rounds to plan for. A live agent may have none.
     pub fn horizon(&self) -> Result<f64> {
         self.horizon.ok_or_else(|| missing("horizon", "the number of rounds to plan for"))
     }
@@ -68,6 +71,7 @@ impl Setting {
         Ok(self.horizon()? / self.arms as f64)
     }
 
+    /// The policy's `own` scale of the rewards, or else the bandit's.
     pub fn sigma(&self, own: Option<f64>) -> Result<f64> {
         if own.is_none() {
             self.taken.set(Taken { sigma: self.sigma, ..self.taken() });
@@ -77,7 +81,7 @@ impl Setting {
         })
     }
 
-    pub fn divergence(&self, own: Option<Family>, sigma: Option<f64>) -> Result<Divergence> {
+    pub(crate) fn divergence(&self, own: Option<Family>, sigma: Option<f64>) -> Result<Divergence> {
         if own.is_none() {
             self.taken.set(Taken { family: self.family, ..self.taken() });
         }

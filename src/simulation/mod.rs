@@ -17,7 +17,7 @@ use crate::engine::{Mode, Outcome, Player, RunConfig, Strategy};
 use crate::error::{Result, require};
 use crate::memory::check_fits;
 use crate::policy::{Policy, Taken};
-use crate::rule::{Arm, Setting};
+use crate::rule::{Arm, Requirements, Setting};
 
 /// The longest horizon. Up to it, counts are exact in double precision.
 pub const LONGEST_HORIZON: u64 = 1_000_000_000_000_000;
@@ -162,7 +162,7 @@ impl Simulation {
     pub fn resolve(&self, bandit: &Bandit, policy: &Policy) -> Result<Taken> {
         let setting = self.setting(bandit)?;
         policy.checked(|policy| {
-            bandit.check_within(policy.boxed(&setting, Builder(0))?.requirements.range)
+            bandit.check_within(policy.boxed(&setting, Builder(0))?.needs.range)
         })?;
         Ok(setting.taken())
     }
@@ -221,6 +221,7 @@ impl Simulation {
         RunConfig {
             bandit,
             origin: 0.0,
+            needs: Requirements::default(),
             seed: self.seed,
             feedback: self.feedback(),
             strategy: hooks.strategy.unwrap_or(strategy),

@@ -56,7 +56,7 @@ class ContextualAgent(_core.ContextualAgent, BaseAgent):
         self, context: Any, among: Iterable[Label] | None = None, *, draws: int = DRAWS
     ) -> Decision:
         """Selects an arm and returns it with its propensity, in one atomic step."""
-        return Decision(*self._decide(context, among, _checks.whole("draws", draws, 1)))
+        return Decision(*self._decide(among, context, _checks.whole("draws", draws, 1)))
 
     def probabilities(
         self, context: Any, among: Iterable[Label] | None = None, *, draws: int = DRAWS
@@ -66,8 +66,8 @@ class ContextualAgent(_core.ContextualAgent, BaseAgent):
         Thompson sampling with shared normal weights, or with your own model, has no formula for
         them, and counts the winners of so many `draws`. Asking changes no later selection.
         """
-        arms, values, error = self._probabilities(context, among, _checks.whole("draws", draws, 1))
-        chances = Chances(zip(arms, values, strict=True))
+        values, error = self._probabilities(among, context, _checks.whole("draws", draws, 1))
+        chances = Chances(values)
         chances.error = error
         return chances
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from motslab import _checks, _core, _labels
+from motslab import _checks, _labels
 from motslab._checks import Floats, Integers
 from motslab.contextual import _columns, _logs, _order
 from motslab.contextual._policy import ContextualPolicy
@@ -86,11 +86,11 @@ def replay(
     if isinstance(policy, ContextualPolicy):
         rows = _contexts(policy, contexts, data)
         is_shared = len(rows.shape) == 3 if shared is None else _checks.flag("shared", shared)
-        size = (count, rows.shape[-1], is_shared)
-        native = (guard := _core.Guard()).model(policy._native, policy._starter(*size))
-        kept: Any = _core.replay(guard, native, size, rows, places, rewards, seed)
+        size = {"features": rows.shape[-1], "shared": is_shared}
+        agent: Any = policy.start(count, **size, horizon=-(-len(places) // count), seed=seed)
     else:
-        kept = _replay_arms(policy, count, places, rewards, seed)
+        rows, agent = None, policy.start(count, horizon=len(places) // count + 1, seed=seed)
+    kept = agent._replay(places, rewards, rows)
     if len(kept) < 2:
         raise ValueError(f"the log is too short: the policy agreed with {len(kept)} of its rows")
     kept = np.array(kept, np.int64)
@@ -140,19 +140,3 @@ def _contexts(policy: Policy, contexts: Any, data: Any) -> Any:
         table = {name: _columns.column("contexts", name, data) for name in listed}
         return _columns.encoded("contexts", table)[0]
     return _columns.encoded("contexts", contexts)[0]
-
-
-def _replay_arms(
-    policy: Policy, count: int, places: NDArray[np.uintp], rewards: Floats, seed: int
-) -> list[int]:
-    """Without contexts a refused choice would be drawn again from the same law, so the policy
-    chooses once, and waits for the next row of that arm."""
-    agent = policy.start(count, horizon=len(places) // count + 1, seed=seed)
-    arms, kept = places.tolist(), [-1]
-    while True:
-        arm = agent.select()
-        try:
-            kept.append(arms.index(arm, kept[-1] + 1))
-        except ValueError:
-            return kept[1:]
-        agent.update(arm, rewards[kept[-1]])

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Agent, pending};
-use crate::agent::{check_batch, check_propensity};
+use crate::agent::{Answer, check_batch, check_propensity};
 use crate::contextual::model::{Observation, Pace};
 use crate::contextual::rows::Rows;
 use crate::error::{Error, Result};
@@ -27,13 +27,16 @@ impl Agent {
         propensity.map_or(Ok(()), check_propensity)?;
         let mut seen = self.observation(arm, reward, context)?;
         if propensity.is_none() {
-            self.check_tickets(&[arm], &[seen])?;
+            self.check_pending(&[arm], &[seen])?;
         }
-        if self.settle(arm, &mut seen, propensity) {
-            self.learner.model.learn(&[seen], &mut |_| Ok(()))?;
+        let before = (self.common.pending[arm], self.state.rewards[arm], self.state.learner.clock);
+        if !self.settle(arm, &mut seen, propensity) {
+            return Ok(());
         }
-        self.count(arm);
-        Ok(())
+        // A user's model can fail.
+        self.state.learner.model.learn(&[seen], &mut |_| Ok(())).inspect_err(|_| {
+            (self.common.pending[arm], self.state.rewards[arm], self.state.learner.clock) = before;
+        })
     }
 
     /// Reports many rewards as one batch: a logistic model is refitted once, and for every other
@@ -53,7 +56,7 @@ impl Agent {
             batch.push(self.observation(arm, reward, contexts.slice(index * each, each))?);
         }
         if propensities.is_none() {
-            self.check_tickets(arms, &batch)?;
+            self.check_pending(arms, &batch)?;
         }
         let steps = self.learning_steps(contexts, arms.len());
         self.undoably(steps, check, |agent, pace| agent.take(arms, batch, propensities, pace))
@@ -72,18 +75,17 @@ impl Agent {
                 batch[kept] = batch[index];
                 kept += 1;
             } else {
-                pace(self.setup.learning_steps(batch[index].context.entries_per_row()))?;
+                pace(self.state.setup.learning_steps(batch[index].context.entries_per_row()))?;
             }
-            self.count(arm);
         }
-        self.learner.model.learn(&batch[..kept], pace)
+        self.state.learner.model.learn(&batch[..kept], pace)
     }
 
     /// The rows that `contexts` has for each of `count` rewards.
     #[inline]
     fn rows_each(&self, name: &str, contexts: Rows, count: usize) -> Result<usize> {
         let shape = self.shape();
-        let own_rows = contexts.len() == count && !self.setup.blueprint.reads_all_rows;
+        let own_rows = contexts.len() == count && !self.state.setup.blueprint.reads_all_rows;
         let each = if own_rows { 1 } else { shape.rows() };
         if contexts.features() == shape.features && contexts.len() == count * each {
             return Ok(each);
@@ -102,34 +104,34 @@ impl Agent {
         reward: f64,
         context: Rows<'a>,
     ) -> Result<Observation<'a>> {
-        let removed = self.book(arm)?.removed;
-        self.setup.blueprint.rewards.check(reward)?;
-        let place = match (self.state.shape.shared, context.len()) {
+        let place = self.common.roster.place(arm)?;
+        self.state.setup.blueprint.rewards.check(reward)?;
+        let column = match (self.state.setup.shape.shared, context.len()) {
             (false, _) => arm,
             (true, 1) => 0,
-            (true, _) if removed => {
+            (true, _) if place >= self.arms().len() => {
                 return Err(Error::Invalid(
                     "the context of a removed arm must be its own row".into(),
                 ));
             }
-            (true, _) => self.position(arm)?,
+            (true, _) => place,
         };
-        Ok(Observation { context, arm: place, reward, chance: 1.0 })
+        Ok(Observation { context, arm: column, reward, chance: 1.0 })
     }
 
     /// Exp4 and epoch-greedy can learn nothing from a reward whose selection they do not find.
     #[inline]
-    fn check_tickets(&self, arms: &[usize], batch: &[Observation]) -> Result<()> {
-        if !self.learner.rule.remembers_choices() {
+    fn check_pending(&self, arms: &[usize], batch: &[Observation]) -> Result<()> {
+        if !self.state.learner.rule.remembers_choices() {
             return Ok(());
         }
         let (mut needed, mut unmatched) = (HashMap::new(), 0);
         for (&arm, seen) in arms.iter().zip(batch) {
             let key = pending::key(arm, seen.row());
             let count = *needed.entry(key).and_modify(|count| *count += 1).or_insert(1);
-            unmatched += u64::from(count > self.state.tickets.count(key));
+            unmatched += u64::from(count > self.state.propensities.count(key));
         }
-        if unmatched > self.state.unticketed {
+        if unmatched > self.state.unlisted {
             let why = "the agent has no unanswered selection of this arm in this context";
             return Err(Error::Invalid(format!("{why}, so this policy needs its propensity")));
         }
@@ -139,25 +141,19 @@ impl Agent {
     /// Answers the selection behind an observation, and returns whether that is still to be learnt.
     #[inline]
     fn settle(&mut self, arm: usize, seen: &mut Observation, propensity: Option<f64>) -> bool {
-        if let Some(missing) = self.state.missing.filter(|_| self.state.books[arm].pending > 0) {
-            self.learner.model.revise(seen, missing);
+        self.state.rewards[arm] = self.state.rewards[arm].saturating_add(1);
+        if let Answer::Replaces(missing) = self.common.answer(arm) {
+            self.state.learner.model.revise(seen, missing);
             return false;
         }
         let mut weighed_by = Some(1.0);
-        if self.learner.rule.remembers_choices() {
-            let ticket = self.state.tickets.redeem(pending::key(arm, seen.row()));
-            self.state.unticketed -= u64::from(ticket.is_none() && propensity.is_none());
-            weighed_by = propensity.or(ticket.flatten());
+        if self.state.learner.rule.remembers_choices() {
+            let listed = self.state.propensities.pop(pending::key(arm, seen.row()));
+            self.state.unlisted -= u64::from(listed.is_none() && propensity.is_none());
+            weighed_by = propensity.or(listed.flatten());
         }
         seen.chance = weighed_by.unwrap_or(1.0);
-        self.learner.count_round(seen.chance < 1.0);
+        self.state.learner.count_round(seen.chance < 1.0);
         weighed_by.is_some()
-    }
-
-    #[inline]
-    fn count(&mut self, arm: usize) {
-        let book = &mut self.state.books[arm];
-        (book.rewards, book.pending) =
-            (book.rewards.saturating_add(1), book.pending.saturating_sub(1));
     }
 }

@@ -8,7 +8,7 @@ use crate::contextual::rows::Row;
 
 /// A greedy round of epoch-greedy has no chance, since it is not learnt from.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tickets(BTreeMap<u64, VecDeque<Option<f64>>>);
+pub struct Propensities(BTreeMap<u64, VecDeque<Option<f64>>>);
 
 /// A hash that is part of the saved form, and so must not change.
 pub fn key(arm: usize, row: Row) -> u64 {
@@ -21,13 +21,13 @@ pub fn key(arm: usize, row: Row) -> u64 {
     hash
 }
 
-impl Tickets {
-    pub fn issue(&mut self, key: u64, chance: Option<f64>) {
+impl Propensities {
+    pub fn push(&mut self, key: u64, chance: Option<f64>) {
         self.0.entry(key).or_default().push_back(chance);
     }
 
     /// The oldest chance under `key`.
-    pub fn redeem(&mut self, key: u64) -> Option<Option<f64>> {
+    pub fn pop(&mut self, key: u64) -> Option<Option<f64>> {
         let chances = self.0.get_mut(&key)?;
         let chance = chances.pop_front();
         if chances.is_empty() {

@@ -1,48 +1,72 @@
-//! An agent as JSON, random stream included.
+//! What an agent with contexts saves beside the common part.
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Book, State};
-use crate::AgentSettings;
-use crate::agent::listed;
+use super::{Agent, Propensities, State};
+use crate::agent::{Common, Roster, check_sound, listed, read};
+use crate::choose::Opening;
 use crate::contextual::learner::{Clock, Rule};
-use crate::contextual::model::{Blocks, check_saved};
+use crate::contextual::model::Blocks;
 use crate::contextual::policy::Policy;
 use crate::contextual::rows::Shape;
-use crate::error::{Error, Result, require};
-
-const VERSION: u32 = 2;
-
-#[derive(Deserialize)]
-struct Header {
-    version: u32,
-}
+use crate::error::Result;
+use crate::random::Stream;
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Saved<P, S, M> {
-    version: u32,
     policy: P,
     state: S,
     clock: Clock,
     model: M,
 }
 
-fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    let unreadable = |error| Error::Invalid(format!("the saved agent cannot be read: {error}"));
-    serde_json::from_str(json).map_err(unreadable)
+#[derive(Serialize, Deserialize)]
+struct Counts<B, P> {
+    shape: Shape,
+    books: B,
+    #[serde(alias = "tickets")]
+    propensities: P,
+    #[serde(default)]
+    unlisted: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Book {
+    rewards: u64,
+    /// Only version 1 has it here.
+    #[serde(default, skip_serializing)]
+    pending: u64,
+}
+
+#[derive(Deserialize)]
+struct Version1 {
+    horizon: Option<u64>,
+    missing: Option<f64>,
+    books: Vec<Book>,
+    arms: Vec<usize>,
+    stream: Stream,
+}
+
+pub fn common_of_version_1(json: &str) -> Result<Common> {
+    let Saved::<IgnoredAny, Version1, IgnoredAny> { state, .. } = read(json)?;
+    let Version1 { horizon, missing, books, arms, stream } = state;
+    let pending = books.iter().map(|book| book.pending).collect();
+    let roster = Roster::with_active(books.len(), arms)?;
+    Ok(Common { horizon, missing, roster, pending, stream, opening: Opening::default() })
 }
 
 impl Agent {
-    /// Everything needed to go on exactly as this agent would.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(&self.saved()).expect("every key is a string or a number")
-    }
-
-    pub(crate) fn saved(&self) -> impl Serialize {
-        let Self { policy, state, learner, .. } = self;
-        let model = listed(learner.model.save().map(listed));
-        Saved { version: VERSION, policy, state, clock: learner.clock, model }
+    pub(super) fn saved_state(&self) -> impl Serialize {
+        let State { policy, setup, learner, rewards, propensities, unlisted } = &self.state;
+        let books = listed(rewards.iter().map(|&rewards| Book { rewards, pending: 0 }));
+        let state = Counts { shape: setup.shape, books, propensities, unlisted: *unlisted };
+        Saved {
+            policy,
+            state,
+            clock: learner.clock,
+            model: listed(learner.model.save().map(listed)),
+        }
     }
 
     /// Reads what [`Self::to_json`] wrote.
@@ -55,22 +79,19 @@ impl Agent {
         json: &str,
         complete: impl FnOnce(Policy) -> Policy,
     ) -> Result<Self> {
-        let Header { version } = read(json)?;
-        require((1..=VERSION).contains(&version), "the agent's format version", "1 or 2", version)?;
-        let Saved::<Policy, State, Blocks> { policy, state, clock, model, .. } = read(json)?;
-        let mut sorted = state.arms.clone();
-        sorted.sort_unstable();
-        let active = (0..state.books.len()).filter(|&arm| !state.books[arm].removed);
-        check_saved(active.eq(sorted) && !state.arms.is_empty())?;
-        check_saved(state.books.len() >= state.shape.arms)?;
-        check_saved(state.stream.is_sound() && state.tickets.is_sound())?;
-        Shape { arms: state.books.len(), ..state.shape }.check()?;
+        let (version, common) = Self::read_common(json)?;
+        let Saved::<Policy, _, Blocks> { policy, state, clock, model } = read(json)?;
+        let Counts::<Vec<Book>, Propensities> { shape, books, propensities, unlisted } = state;
+        let ever = common.roster.ever();
+        check_sound(books.len() == ever && ever >= shape.arms && propensities.is_sound())?;
+        Shape { arms: ever, ..shape }.check()?;
 
-        let settings = AgentSettings { horizon: state.horizon, seed: 0, missing: state.missing };
-        let mut agent = Self::new(complete(policy), state.shape, settings)?;
-        agent.resize(state.arms.len(), state.books.len())?;
-        agent.learner.model.restore(&model)?;
-        (agent.state, agent.learner.clock) = (state, clock);
+        let mut agent = Self::blank(complete(policy), shape, common)?;
+        agent.resize(agent.arms().len(), ever)?;
+        let state = &mut agent.state;
+        state.learner.model.restore(&model)?;
+        state.rewards = books.iter().map(|book| book.rewards).collect();
+        (state.propensities, state.unlisted, state.learner.clock) = (propensities, unlisted, clock);
         if version == 1 {
             agent.count_in_rewards();
         }
@@ -79,14 +100,14 @@ impl Agent {
 
     /// Version 1 counted rounds and epochs in selections.
     fn count_in_rewards(&mut self) {
-        let (state, clock) = (&mut self.state, &mut self.learner.clock);
-        let sum =
-            |count: fn(&Book) -> u64| state.books.iter().map(count).fold(0, u64::saturating_add);
-        let (rewards, pending) = (sum(|book| book.rewards), sum(|book| book.pending));
-        clock.rounds = rewards.saturating_add(if state.missing.is_some() { pending } else { 0 });
-        if let Rule::Epochs { .. } = self.learner.rule {
-            clock.epochs = clock.epochs.saturating_sub(state.tickets.total());
-            state.unticketed = pending.saturating_sub(state.tickets.total());
+        let State { learner, rewards, propensities, unlisted, .. } = &mut self.state;
+        let sum = |counts: &[u64]| counts.iter().copied().fold(0, u64::saturating_add);
+        let pending = sum(&self.common.pending);
+        let presumed = if self.common.missing.is_some() { pending } else { 0 };
+        learner.clock.rounds = sum(rewards).saturating_add(presumed);
+        if let Rule::Epochs { .. } = learner.rule {
+            learner.clock.epochs = learner.clock.epochs.saturating_sub(propensities.total());
+            *unlisted = pending.saturating_sub(propensities.total());
         }
     }
 }

@@ -8,7 +8,7 @@ pub mod link;
 
 use super::rows::{Row, Rows};
 use crate::error::{Error, Result};
-use crate::interrupt::STEPS_PER_CHECK;
+pub use crate::interrupt::{Pace, paced};
 use crate::math::Column;
 use crate::random::Stream;
 
@@ -26,22 +26,6 @@ impl<'a> Observation<'a> {
     #[inline(always)]
     pub fn row(&self) -> Row<'a> {
         self.context.of(self.arm)
-    }
-}
-
-/// Hears how many steps of arithmetic were done since the last call, and fails to stop the work.
-pub type Pace<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
-
-/// Calls `check` once in every few milliseconds of reported work.
-pub fn paced(mut check: impl FnMut() -> Result<()>) -> impl FnMut(usize) -> Result<()> {
-    let mut done = 0usize;
-    move |steps| {
-        done = done.saturating_add(steps);
-        if done < STEPS_PER_CHECK {
-            return Ok(());
-        }
-        done = 0;
-        check()
     }
 }
 

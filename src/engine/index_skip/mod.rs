@@ -201,6 +201,7 @@ fn margin(rule: &impl IndexRule, mean: f64, pulls: f64, time_term: f64, rival: f
 }
 
 impl<R: IndexRule> Skipper for IndexSkip<R> {
+    type Statistic = ();
     type Stepper = FastIndices<R>;
 
     #[inline(always)]

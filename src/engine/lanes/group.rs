@@ -15,7 +15,8 @@ use crate::law::MOST_TERMS;
 use crate::math::{Aligned, Column, Lanes, Vector, WIDTH, aligned, simd_level};
 use crate::random::{EightRuns, RunStreams, Vectors};
 use crate::rule::columns::ArmColumns;
-use crate::rule::{Arm, Pick, Requirements};
+use crate::rule::joint::Pick;
+use crate::rule::{Arm, Requirements};
 
 /// A round's arm, reward and chance.
 type Pull = [[f64; WIDTH]; 3];
@@ -29,7 +30,7 @@ pub struct Group<'a, 'b, R> {
     regret: [f64; WIDTH],
     streams: RunStreams,
     rule: &'a R,
-    requirements: &'a Requirements,
+    needs: Requirements,
     recorders: Vec<Recorder<'b>>,
     instances: Instances,
     round: u64,
@@ -45,9 +46,9 @@ pub struct Group<'a, 'b, R> {
 
 impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
     /// A group without runs.
-    pub fn new(config: &RunConfig, requirements: &'a Requirements, rule: &'a R) -> Self {
-        let (arms, instances) = (config.bandit.arms(), Instances::new(config, requirements, &[0]));
-        let first_pulls = requirements.first_pulls as u64 * arms as u64;
+    pub fn new(config: &RunConfig, rule: &'a R) -> Self {
+        let (arms, instances) = (config.bandit.arms(), Instances::new(config, &[0]));
+        let first_pulls = config.needs.first_pulls as u64 * arms as u64;
         let waits = config.feedback.batch + config.feedback.delay - 1;
         Self {
             pull: Pull::default(),
@@ -55,7 +56,7 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
             regret: [0.0; WIDTH],
             streams: RunStreams::new(config.seed),
             rule,
-            requirements,
+            needs: config.needs,
             recorders: Vec::with_capacity(WIDTH),
             round: 0,
             opening_end: if first_pulls > 0 {
@@ -82,7 +83,7 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
         self.streams.start(self.recorders[0].run);
         if config.bandit.has_instances() {
             let runs: Vec<u64> = self.recorders.iter().map(|recorder| recorder.run).collect();
-            self.instances = Instances::new(config, self.requirements, &runs);
+            self.instances = Instances::new(config, &runs);
         }
         (self.round, self.regret) = (config.first_round(), [0.0; WIDTH]);
         self.columns.clear();
@@ -108,7 +109,7 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
             recorder.add_pulls(pulls.map(|(now, then)| now[lane] - then[lane]));
             if recorder.rounds_left() > 0 {
                 recorder.enter(Mode::Rounds);
-                states.push(RunState { recorder, arms: self.arms_of(lane) });
+                states.push(self.state_of(lane, recorder));
             }
         }
         self.recorders = recorders;
@@ -120,22 +121,21 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
         self.played.as_ref().unwrap_or(&self.columns.pulls)
     }
 
-    fn arms_of(&self, lane: usize) -> Vec<Arm> {
-        let at = |column: &Column, arm: usize| column.chunks[arm][lane];
-        let ArmColumns { pulls, weighted_sums, .. } = &self.columns;
-        let arm = |arm| Arm {
-            pulls: at(pulls, arm),
-            sum: at(&self.sums, arm),
-            scatter: 0.0,
-            weighted_sum: at(weighted_sums, arm),
-        };
-        (0..self.sums.chunks.len()).map(arm).collect()
+    fn state_of(&self, lane: usize, recorder: Recorder<'b>) -> RunState<'b> {
+        let columns = [&self.columns.pulls, &self.sums, &self.columns.weighted_sums];
+        let numbers = |arm: usize| columns.map(|column| column.chunks[arm][lane]);
+        let arms = (0..self.terms.len()).map(numbers).map(|[pulls, sum, own]| Arm {
+            pulls,
+            sum,
+            own: Some(own),
+        });
+        RunState { recorder, arms: arms.collect() }
     }
 
     /// An arm that waits for its first rewards gets harmless terms, and is masked when it counts.
     #[inline(always)]
     fn terms_of<S: Simd>(&self, arm: Vector<S>, pulls: Vector<S>, sum: Vector<S>) -> Terms {
-        let waits = pulls.simd_lt(self.requirements.first_pulls);
+        let waits = pulls.simd_lt(self.needs.first_pulls);
         self.rule.terms(
             arm,
             waits.select(arm.constant(2.0), pulls),
@@ -161,8 +161,8 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
     pub fn choose<S: Simd>(&mut self, simd: S) {
         self.round += 1;
         let noise = &mut EightRuns(simd, &mut self.streams);
-        let (opens, first_pulls) = (self.round <= self.opening_end, self.requirements.first_pulls);
-        let mixing = self.requirements.mixing.at(self.round as i64 as f64);
+        let (opens, first_pulls) = (self.round <= self.opening_end, self.needs.first_pulls);
+        let mixing = self.needs.mixing.at(self.round as i64 as f64);
         if mixing >= 1.0 && !opens {
             return self.pull[0] = *(noise.uniform() * self.sums.chunks.len() as f64).floor();
         }

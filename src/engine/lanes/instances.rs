@@ -10,7 +10,6 @@ use crate::engine::RunConfig;
 use crate::engine::run::Stationary;
 use crate::math::{Column, Lanes, Vector, WIDTH};
 use crate::random::Vectors;
-use crate::rule::Requirements;
 
 pub struct Instances {
     bandits: Vec<Stationary>,
@@ -24,13 +23,10 @@ pub struct Instances {
 }
 
 impl Instances {
-    pub fn new(config: &RunConfig, requirements: &Requirements, runs: &[u64]) -> Self {
+    pub fn new(config: &RunConfig, runs: &[u64]) -> Self {
         let arms = config.bandit.arms();
-        let bandits: Vec<_> = runs
-            .iter()
-            .map(|&run| Stationary::new(config.bandit.rewards(run), requirements))
-            .collect();
-        let starts: Vec<_> = runs.iter().map(|&run| config.arms(run, requirements)).collect();
+        let bandits: Vec<_> = runs.iter().map(|&run| config.stationary(run)).collect();
+        let starts: Vec<_> = runs.iter().map(|&run| config.arms(run)).collect();
         let lanes: [usize; WIDTH] = from_fn(|lane| lane.min(runs.len() - 1));
         let column = |value: &dyn Fn(usize, usize) -> f64| {
             let mut column = Column::filled(arms * WIDTH, 0.0);

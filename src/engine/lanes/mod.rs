@@ -11,14 +11,13 @@ mod sparse;
 
 use fearless_simd::dispatch;
 
-pub use rules::{Indexed, Jointly, LaneRule, Scored};
+pub use rules::{Indexed, Jointly, LaneRule, Scored, Weighing};
 
 use super::recorder::{Recorder, rounds_per_report};
 use super::{Finish, RunConfig, Strategy};
 use crate::bandit::reward::Reward;
 use crate::error::Result;
 use crate::math::{WIDTH, simd_level};
-use crate::rule::Requirements;
 use group::Group;
 
 /// Groups that take turns at each step of a round, so that one's arithmetic hides another's latency.
@@ -27,7 +26,7 @@ const MOST_ARMS: usize = 64;
 
 /// How many of the `left` rounds are played in lanes. It cannot depend on the number of runs, so it
 /// stays small enough that a lone run loses little.
-pub fn rounds<R: LaneRule>(config: &RunConfig, left: u64) -> u64 {
+pub fn rounds<R: LaneRule>(config: &RunConfig, _: &R, left: u64) -> u64 {
     let arms = config.bandit.arms();
     let in_flight = config.feedback.batch + config.feedback.delay;
     // Unused lanes would call a user's sampler for nothing.
@@ -38,7 +37,7 @@ pub fn rounds<R: LaneRule>(config: &RunConfig, left: u64) -> u64 {
     let early = (200_000 / arms as u64).min(10_000);
     match config.strategy {
         Strategy::Lanes => left,
-        Strategy::Auto if left <= early || arms <= R::STAYS_UP_TO => left,
+        Strategy::Auto if left <= early || (R::WEIGHS_REWARDS && arms <= 32) => left,
         Strategy::Auto if left <= 30 * early && config.feedback.is_immediate() => early / 2,
         _ => 0,
     }
@@ -47,7 +46,6 @@ pub fn rounds<R: LaneRule>(config: &RunConfig, left: u64) -> u64 {
 /// Plays `rounds` rounds of each run, and hands those that have rounds left to `finish`.
 pub fn play<R: LaneRule>(
     config: &RunConfig,
-    requirements: &Requirements,
     rule: &R,
     recorders: Vec<Recorder>,
     rounds: u64,
@@ -57,8 +55,7 @@ pub fn play<R: LaneRule>(
     let size = arms + (config.feedback.batch + config.feedback.delay) as usize / 8;
     // Together they must stay in the fastest cache.
     let side_by_side = (32 / size).clamp(1, MOST_GROUPS).min(recorders.len().div_ceil(WIDTH));
-    let mut groups: Vec<_> =
-        (0..side_by_side).map(|_| Group::new(config, requirements, rule)).collect();
+    let mut groups: Vec<_> = (0..side_by_side).map(|_| Group::new(config, rule)).collect();
     let (mut waiting, end) = (recorders.into_iter(), config.first_round() + rounds);
     while waiting.len() > 0 {
         groups.truncate(waiting.len().div_ceil(WIDTH));
@@ -83,7 +80,7 @@ pub fn play<R: LaneRule>(
             groups.iter_mut().try_for_each(Group::report)?;
         }
         for states in groups.iter_mut().map(Group::unload).filter(|states| !states.is_empty()) {
-            finish(states)?;
+            finish(config, states)?;
         }
     }
     Ok(())

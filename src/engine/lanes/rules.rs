@@ -1,4 +1,4 @@
-//! The three shapes of rule, with one run in each lane.
+//! Each shape of rule, with one run in each lane.
 
 use fearless_simd::prelude::*;
 
@@ -7,7 +7,8 @@ use crate::law::{Law, MOST_TERMS};
 use crate::math::{Lanes, Vector, WIDTH};
 use crate::random::{Vectors, mean_wait};
 use crate::rule::columns::{AcrossRuns, ArmColumns};
-use crate::rule::{Arm, IndexRule, JointRule, Pick, ScoreRule};
+use crate::rule::joint::{JointRule, Pick, WeightedRule, importance_weighted};
+use crate::rule::{Arm, IndexRule, ScoreRule};
 
 /// What a rule keeps of one arm.
 pub type Terms = [[f64; WIDTH]; MOST_TERMS];
@@ -15,8 +16,6 @@ pub type Terms = [[f64; WIDTH]; MOST_TERMS];
 pub trait LaneRule: Sync {
     const PICK: Pick = Pick::Largest;
     const WEIGHS_REWARDS: bool = false;
-    /// With up to this many arms, whole runs stay in the lanes.
-    const STAYS_UP_TO: usize = 0;
     /// How many of the terms it uses. Without any, it reads the columns' means.
     const TERMS: usize;
 
@@ -63,9 +62,11 @@ pub struct Scored<R: ScoreRule> {
 }
 
 impl<R: ScoreRule> Scored<R> {
-    /// None if the rule's laws have no vector form, or if lanes would draw much that is not needed.
+    /// None if the rule reads more than totals, if its laws have no vector form, or if lanes would
+    /// draw much that is not needed.
     pub fn new(rule: R, arms: usize) -> Option<Self> {
-        let example = R::Law::HAS_VECTOR_FORM.then(|| rule.example())?;
+        let example =
+            (R::Law::HAS_VECTOR_FORM && Arm::<R::Statistic>::IS_TOTALS).then(|| rule.example())?;
         let mut example_terms = [0.0; MOST_TERMS];
         example.write_terms(&mut example_terms);
         let wasted = (example.lane_cost() - example.draw_cost()) * arms as f64;
@@ -89,7 +90,7 @@ impl<R: ScoreRule> Scored<R> {
     ) {
         for lane in 0..WIDTH {
             let mut own = [0.0; MOST_TERMS];
-            let statistics = Arm { pulls: pulls[lane], sum: sum[lane], ..Arm::default() };
+            let statistics = Arm::of(pulls[lane], sum[lane], &[]);
             self.rule.law(arm[lane] as u32 as usize, &statistics).write_terms(&mut own);
             for term in 0..R::Law::TERMS {
                 terms[term][lane] = own[term];
@@ -187,9 +188,6 @@ pub struct Jointly<R>(pub R);
 
 impl<R: JointRule> LaneRule for Jointly<R> {
     const PICK: Pick = R::PICK;
-    const WEIGHS_REWARDS: bool = R::WEIGHS_REWARDS;
-    /// These can skip nothing.
-    const STAYS_UP_TO: usize = if R::WEIGHS_REWARDS { 32 } else { 0 };
     const TERMS: usize = 0;
 
     #[inline(always)]
@@ -201,9 +199,29 @@ impl<R: JointRule> LaneRule for Jointly<R> {
         round: u64,
         _: &mut impl Vectors<S>,
     ) {
-        if R::WEIGHS_REWARDS || R::READS_ROUND || !columns.changed.is_empty() {
+        if R::READS_ROUND || !columns.changed.is_empty() {
             self.0.values::<S, AcrossRuns>(simd, columns, round as i64 as f64);
         }
+    }
+}
+
+pub struct Weighing<R>(pub R);
+
+impl<R: WeightedRule> LaneRule for Weighing<R> {
+    const PICK: Pick = Pick::InProportion;
+    const WEIGHS_REWARDS: bool = true;
+    const TERMS: usize = 0;
+
+    #[inline(always)]
+    fn values<S: Simd>(
+        &self,
+        simd: S,
+        columns: &mut ArmColumns,
+        _: &[Terms],
+        round: u64,
+        _: &mut impl Vectors<S>,
+    ) {
+        self.0.values::<S, AcrossRuns>(simd, columns, round as i64 as f64);
     }
 
     #[inline(always)]
@@ -216,21 +234,19 @@ impl<R: JointRule> LaneRule for Jointly<R> {
         round: u64,
     ) {
         let (simd, round) = (arm.simd, round as i64 as f64);
-        let [latest, weighted_sum] = pick::gather([&columns.values, &columns.weighted_sums], arm);
-        let baseline = self.0.baseline(latest, round);
-        let weighted_sum =
-            weighted_sum + self.0.gain(reward, baseline.unwrap_or(reward.constant(0.0))) / chance;
-        pick::scatter(&mut columns.weighted_sums.chunks, 1, arm, *weighted_sum);
-        if let Some(term) = self.0.term(weighted_sum, Vector::simd_from(simd, columns.memory)) {
-            pick::scatter(&mut columns.terms.chunks, 1, arm, *term);
+        let ArmColumns { values, weighted_sums: sums, terms, memory, .. } = columns;
+        let [latest, sum] = pick::gather([values, sums], arm);
+        let sum =
+            sum + importance_weighted(self.0.gain(reward, self.0.baseline(latest, round)), chance);
+        pick::scatter(&mut sums.chunks, 1, arm, *sum);
+        if let Some(rule) = self.0.as_exponential() {
+            pick::scatter(&mut terms.chunks, 1, arm, *rule.weight(sum, (*memory).simd_into(simd)));
         }
-        for (weighted_sums, &values) in
-            columns.weighted_sums.chunks.iter_mut().zip(columns.values.chunks.iter())
-        {
+        for (sums, &values) in sums.chunks.iter_mut().zip(values.chunks.iter()) {
             let Some(baseline) = self.0.baseline(Vector::simd_from(simd, values), round) else {
                 break;
             };
-            *weighted_sums = *(Vector::simd_from(simd, *weighted_sums) - baseline);
+            *sums = *(Vector::simd_from(simd, *sums) - baseline);
         }
     }
 }

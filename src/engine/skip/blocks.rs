@@ -44,7 +44,7 @@ impl Blocks {
         &mut self,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &mut Run,
+        run: &mut Run<R::Statistic>,
         arms: &[usize],
         threshold: f64,
         rounds: u64,

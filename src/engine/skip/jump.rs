@@ -25,7 +25,7 @@ pub(super) struct Lead {
 
 impl<R: ScoreRule> ScoreSkip<R> {
     /// Opens a window for jumps, if there is one contender and few rounds are contested.
-    pub(super) fn lead(&self, run: &Run) -> Option<Lead> {
+    pub(super) fn lead(&self, run: &Run<R::Statistic>) -> Option<Lead> {
         let &[leader] = self.clock.contenders.as_slice() else { return None };
         let most_events = if self.strategy.plans() { 0.8 } else { f64::INFINITY };
         if self.clock.rate() > most_events {
@@ -35,7 +35,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
             .filter(|lead| lead.dip_bound + self.clock.rate() <= most_events)
     }
 
-    fn open_window(&self, run: &Run, leader: usize, threshold: f64) -> Option<Lead> {
+    fn open_window(&self, run: &Run<R::Statistic>, leader: usize, threshold: f64) -> Option<Lead> {
         let (weakest, rounds) = self.weakest(run, leader, self.window_share)?;
         let dip_bound = weakest.dip_ceiling(threshold);
         (dip_bound <= 0.5).then(|| Lead {
@@ -47,14 +47,19 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     /// The rounds of the next speculative window and the hazard of the leader's dips, unless that is too high.
-    fn speculative_window(&self, run: &Run, leader: usize, threshold: f64) -> Option<(u64, f64)> {
+    fn speculative_window(
+        &self,
+        run: &Run<R::Statistic>,
+        leader: usize,
+        threshold: f64,
+    ) -> Option<(u64, f64)> {
         let lead = self.open_window(run, leader, threshold)?;
         let rounds = lead.last_round.min(run.recorder.horizon) - run.recorder.round;
         Some((rounds, 1.0 / lead.dip_wait)).filter(|window| window.1 <= Noise::MOST_HAZARD)
     }
 
     /// Readies speculative windows for a plan, and returns whether at least one can be played.
-    pub(super) fn aim(&mut self, run: &Run, leader: usize, plan: &Plan) -> bool {
+    pub(super) fn aim(&mut self, run: &Run<R::Statistic>, leader: usize, plan: &Plan) -> bool {
         let Some((rounds, dips)) = self.speculative_window(run, leader, plan.threshold) else {
             return false;
         };
@@ -66,7 +71,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     /// Plays one speculative window, or ends the plan.
-    pub(super) fn speculate(&mut self, run: &mut Run) {
+    pub(super) fn speculate(&mut self, run: &mut Run<R::Statistic>) {
         let aimed = self.speculation.as_ref().filter(|speculation| !speculation.is_stale);
         let window =
             aimed.and_then(|aimed| self.speculative_window(run, aimed.leader, aimed.threshold()));
@@ -80,7 +85,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Takes note of a reward within a window. The leader stays a contender whatever its law.
     #[inline(always)]
-    fn note(&mut self, lead: &Lead, arms: &[Arm], index: usize) {
+    fn note(&mut self, lead: &Lead, arms: &[Arm<R::Statistic>], index: usize) {
         let law = self.rule.law(index, &arms[index]);
         if index == lead.leader {
             self.clock.entrants[index].law = law;
@@ -90,7 +95,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     #[inline(always)]
-    fn pull_in_window(&mut self, run: &mut Run, lead: &Lead, arm: usize) {
+    fn pull_in_window(&mut self, run: &mut Run<R::Statistic>, lead: &Lead, arm: usize) {
         run.pull(
             arm,
             1,
@@ -101,7 +106,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// The leader's score, if it dips in a round in which its clock fired.
     #[inline(never)]
-    fn dip(&self, run: &mut Run, lead: &Lead) -> Option<f64> {
+    fn dip(&self, run: &mut Run<R::Statistic>, lead: &Lead) -> Option<f64> {
         let (law, threshold) = (&self.clock.entrants[lead.leader].law, self.clock.threshold);
         let tail = law.tail(Side::Below, threshold);
         debug_assert!(
@@ -117,7 +122,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Jumps over the rounds in which no clock fires, and returns the winner of the next, if it is open.
     #[inline(always)]
-    fn jump(&mut self, run: &mut Run, lead: &Lead) -> Option<usize> {
+    fn jump(&mut self, run: &mut Run<R::Statistic>, lead: &Lead) -> Option<usize> {
         let open = run.open_rounds(lead.leader).min(lead.last_round - run.recorder.round);
         // Rate slots outlast a challenger's hazard, so a clock can run long without a challenge.
         let open = open.min(self.clock.rounds_for(MOST_POINTS));
@@ -152,7 +157,12 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     /// Jumps until the window ends, another contender appears or the work falls to `least_work`.
-    pub(super) fn play_window(&mut self, run: &mut Run, lead: &Lead, least_work: f64) {
+    pub(super) fn play_window(
+        &mut self,
+        run: &mut Run<R::Statistic>,
+        lead: &Lead,
+        least_work: f64,
+    ) {
         run.recorder.enter(Mode::Jump);
         let last_round = lead.last_round.min(run.recorder.horizon);
         while run.recorder.round < last_round

@@ -16,7 +16,7 @@ use super::{Mode, Strategy};
 use crate::choose::{Best, Chooser, FastDraws};
 use crate::law::Law;
 use crate::random::NEVER;
-use crate::rule::ScoreRule;
+use crate::rule::{Arm, ScoreRule};
 use blocks::Blocks;
 use clock::PoissonClock;
 use plan::{Costs, Planner, SHORTEST_WINDOW};
@@ -84,11 +84,12 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     /// A law that is at most as strong as the leader's throughout a window, and the window's length.
-    fn weakest(&self, run: &Run, leader: usize, share: f64) -> Option<(R::Law, u64)> {
+    fn weakest(&self, run: &Run<R::Statistic>, leader: usize, share: f64) -> Option<(R::Law, u64)> {
         if matches!(self.strategy, Strategy::Forced { mode: Mode::Step, .. }) {
             return None;
         }
-        let arm = &run.arms[leader];
+        let Arm { pulls, sum, .. } = run.arms[leader];
+        let arm = &Arm::of(pulls, sum, &[]);
         let frozen = (self.clock.entrants[leader].law, run.frozen_rounds());
         let window = run.window(leader, (share * arm.pulls) as u64);
         let weakest =
@@ -97,7 +98,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     /// Sets a threshold and returns the regime for it, unless drawing every score costs under `most_cost`.
-    fn plan(&mut self, run: &Run, most_cost: f64) -> Option<Regime> {
+    fn plan(&mut self, run: &Run<R::Statistic>, most_cost: f64) -> Option<Regime> {
         let arms = run.arms.len();
         if self.regime != Regime::Clock {
             self.clock
@@ -137,14 +138,14 @@ impl<R: ScoreRule> ScoreSkip<R> {
     }
 
     /// Whether the plan has cost clearly more than none would have, as when laws change faster than it can.
-    fn has_failed(&self, run: &Run) -> bool {
+    fn has_failed(&self, run: &Run<R::Statistic>) -> bool {
         let rounds = (run.recorder.round - self.first_round) as i64 as f64;
         let allowed = 1.5 * self.unplanned_cost * rounds + 1000.0 + self.plan_cost(run.arms.len());
         self.strategy.plans() && self.first_work - self.work_left > allowed
     }
 
     /// Chooses how to play the next rounds.
-    fn choose_regime(&mut self, run: &Run) -> Regime {
+    fn choose_regime(&mut self, run: &Run<R::Statistic>) -> Regime {
         let (round, arms) = (run.recorder.round, run.arms.len());
         let (regime, cost) = if UpcomingLaws::suit(&self.rule, run) && self.blocks.pays() {
             (Regime::Blocks, Blocks::cost(arms))
@@ -173,7 +174,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// The arm for a round whose draws above the threshold are in `best`.
     #[inline(always)]
-    fn winner(&mut self, run: &mut Run, best: &Best) -> usize {
+    fn winner(&mut self, run: &mut Run<R::Statistic>, best: &Best) -> usize {
         best.arm().unwrap_or_else(|| {
             // A run of these says that the plan is stale, so they count for more than they cost.
             self.work_left -= 2.0 * self.costs.all_arms;
@@ -183,7 +184,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Jumps or steps, whichever the clock allows, until the work falls to `least_work` at most.
     #[inline(always)]
-    fn play_on_clock(&mut self, run: &mut Run, least_work: f64) {
+    fn play_on_clock(&mut self, run: &mut Run<R::Statistic>, least_work: f64) {
         match self.lead(run) {
             Some(lead) => self.play_window(run, &lead, least_work),
             None if self.clock.rate() < 0.05 && run.unmixed_rounds() > 0 => {
@@ -199,6 +200,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 }
 
 impl<R: ScoreRule> Skipper for ScoreSkip<R> {
+    type Statistic = R::Statistic;
     type Stepper = FastDraws<R>;
 
     #[inline(always)]
@@ -206,7 +208,7 @@ impl<R: ScoreRule> Skipper for ScoreSkip<R> {
         &mut self.stepper
     }
 
-    fn skip(&mut self, run: &mut Run) -> u64 {
+    fn skip(&mut self, run: &mut Run<R::Statistic>) -> u64 {
         if self.strategy == Strategy::Vector {
             return NEVER;
         }

@@ -19,7 +19,7 @@ const AHEAD: usize = 16;
 
 impl<R: ScoreRule> ScoreSkip<R> {
     /// Plays rounds at the cost of the contenders and of the clock's points.
-    pub(super) fn step(&mut self, run: &mut Run) {
+    pub(super) fn step(&mut self, run: &mut Run<R::Statistic>) {
         run.recorder.enter(Mode::Step);
         let rounds = run.recorder.rounds_left().min(STEPS);
         let contenders = self.clock.contenders.len() as f64;
@@ -39,14 +39,14 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// The winner of the next round, in which the clock's first point is at `time`.
     #[inline(always)]
-    fn contested_arm(&mut self, run: &mut Run, time: f64) -> usize {
+    fn contested_arm(&mut self, run: &mut Run<R::Statistic>, time: f64) -> usize {
         let mut best = self.clock.challenge(run.next_round(), time, &mut run.stream);
         self.clock.contend(&mut best, &mut run.stream);
         self.winner(run, &best)
     }
 
     #[inline(always)]
-    fn pull(&mut self, run: &mut Run, arm: usize) {
+    fn pull(&mut self, run: &mut Run<R::Statistic>, arm: usize) {
         run.pull(
             arm,
             1,
@@ -57,7 +57,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Plays the contenders alone until the clock's next point, or until a challenger's law changes.
     #[inline(never)]
-    pub(super) fn step_contenders(&mut self, run: &mut Run) {
+    pub(super) fn step_contenders(&mut self, run: &mut Run<R::Statistic>) {
         run.recorder.enter(Mode::Step);
         let (start, time) = (run.recorder.round, self.clock.next_point(&mut run.stream));
         let (quiet, open) = (whole_rounds(time), run.unmixed_rounds().min(16 * STEPS));
@@ -108,7 +108,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
 
     /// Plays the contenders for `rounds` rounds, or up to one in which all dip and their scores are left
     /// with the clock.
-    fn play_blocks(&mut self, run: &mut Run, rounds: u64) -> bool {
+    fn play_blocks(&mut self, run: &mut Run<R::Statistic>, rounds: u64) -> bool {
         let PoissonClock { contenders, entrants, threshold, .. } = &mut self.clock;
         let scores =
             self.blocks.play(&self.rule, &mut self.upcoming, run, contenders, *threshold, rounds);
@@ -123,7 +123,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     /// Plays a sole contender for [`AHEAD`] rounds, or up to one in which its score dips and is left with
     /// the clock. Its rewards, laws and scores each get a loop, as these overlap well within themselves.
     #[inline(always)]
-    fn step_ahead(&mut self, run: &mut Run, leader: usize) -> bool {
+    fn step_ahead(&mut self, run: &mut Run<R::Statistic>, leader: usize) -> bool {
         let (entrant, mut states) = (&mut self.clock.entrants[leader], [Arm::default(); AHEAD]);
         run.foresee(leader, &mut states);
         let mut laws = [entrant.law; AHEAD + 1];

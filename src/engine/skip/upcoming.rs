@@ -41,7 +41,7 @@ pub struct UpcomingLaws {
 
 impl UpcomingLaws {
     /// Whether this run's laws can be found in advance: they are scaled, and change with each pull.
-    pub fn suit<R: ScoreRule>(rule: &R, run: &Run) -> bool {
+    pub fn suit<R: ScoreRule>(rule: &R, run: &Run<R::Statistic>) -> bool {
         R::Law::NOISE.is_some() && rule.terms(2.0, 1.0).is_some() && run.can_look_ahead()
     }
 
@@ -61,7 +61,7 @@ impl UpcomingLaws {
 
     /// Drops an arm's look-ahead, unless the arm is where the look-ahead has it.
     #[inline]
-    pub fn follow(&mut self, rule: &impl ScoreRule, index: usize, arm: &Arm) {
+    pub fn follow<R: ScoreRule>(&mut self, rule: &R, index: usize, arm: &Arm<R::Statistic>) {
         if !self.look_aheads[index].follow(arm) {
             self.outlines[index] = rule.law(index, arm).outline();
         }
@@ -75,7 +75,12 @@ impl UpcomingLaws {
 
     /// Moves an arm on by one reward, and returns its sum.
     #[inline(always)]
-    pub fn advance(&mut self, rule: &impl ScoreRule, index: usize, run: &mut Run) -> f64 {
+    pub fn advance<R: ScoreRule>(
+        &mut self,
+        rule: &R,
+        index: usize,
+        run: &mut Run<R::Statistic>,
+    ) -> f64 {
         let look_ahead = &mut self.look_aheads[index];
         if look_ahead.used >= LENGTH {
             record(look_ahead, rule, &run.bandit.rewards[index], &mut run.stream);

@@ -18,6 +18,8 @@ use gauss::{AtNodes, NODES, RULE};
 
 /// The sweep ends when the chance that all scores are lower still falls to this.
 const UNEXPLAINED: f64 = 1e-9;
+/// What the chances are good to.
+pub const QUADRATURE_ERROR: f64 = 1e-6;
 /// A panel is halved if its wins miss the fall in that chance by more than this.
 const PANEL_ERROR: f64 = 1e-9;
 /// Each atom that can win costs a pass over the scores that can; this bounds their product.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::Guard;
 use crate::Result;
-use crate::choose::Chooser;
+use crate::choose::{Arms, Chooser};
 use crate::engine::Player;
 use crate::policy::Playable;
 use crate::random::Stream;
-use crate::rule::{Arm, Centring, Requirements, Setting};
+use crate::rule::{Arm, Centring, Requirements, Setting, SquaredDeviations};
 
 /// Mean, pulls, total, variance and 1/√pulls.
 const COLUMNS: usize = 5;
@@ -40,8 +40,8 @@ impl Playable for UserRule {
         let (horizon, origin, arms) = (setting.horizon()?, setting.origin, setting.arms);
         let columns = || vec![0.0; COLUMNS * arms];
         let new = || RuleChooser { code: self, horizon, origin, columns: columns(), waiting: arms };
-        let (centring, variance) = (Centring::AtOrigin, true);
-        player.round_by_round(Requirements { centring, variance, ..Requirements::default() }, new)
+        let centring = Centring::AtOrigin;
+        player.round_by_round(Requirements { centring, ..Requirements::default() }, new)
     }
 }
 
@@ -67,8 +67,10 @@ impl RuleChooser<'_> {
 }
 
 impl Chooser for RuleChooser<'_> {
+    type Statistic = SquaredDeviations;
+
     #[inline(always)]
-    fn refresh(&mut self, arms: &[Arm], index: usize) {
+    fn refresh(&mut self, arms: &Arms<Self>, index: usize) {
         let arm = &arms[index];
         self.waiting += usize::from(arm.pulls == 0.0);
         self.waiting -= usize::from(self.columns[arms.len() + index] == 0.0);
@@ -80,7 +82,7 @@ impl Chooser for RuleChooser<'_> {
     }
 
     #[inline(always)]
-    fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
+    fn choose(&mut self, arms: &Arms<Self>, round: u64, stream: &mut Stream) -> usize {
         if self.waiting == 0 {
             return self.ask(&self.columns, round, stream);
         }
@@ -105,12 +107,14 @@ pub struct ObjectChooser {
 impl Playable for ObjectChooser {
     fn play(&self, _: &Setting, player: Player) -> Result<()> {
         let (first_pulls, centring) = (0.0, Centring::Never);
-        let requirements = Requirements { first_pulls, centring, ..Requirements::default() };
-        player.round_by_round(requirements, || self.clone())
+        let needs = Requirements { first_pulls, centring, ..Requirements::default() };
+        player.round_by_round(needs, || self.clone())
     }
 }
 
 impl Chooser for ObjectChooser {
+    type Statistic = ();
+
     fn refresh(&mut self, _: &[Arm], _: usize) {}
 
     fn choose(&mut self, arms: &[Arm], round: u64, _: &mut Stream) -> usize {
@@ -119,7 +123,7 @@ impl Chooser for ObjectChooser {
         checked_arm(&self.guard, round, arms.len(), |arm| unsafe { select(arm) })
     }
 
-    fn weigh(&mut self, _: &mut [Arm], index: usize, reward: f64, _: f64) {
+    fn observe(&mut self, _: &mut [Arm], index: usize, reward: f64, _: f64) {
         // SAFETY: see the parent module.
         let update: unsafe extern "C" fn(i64, f64) -> i32 = unsafe { transmute(self.update) };
         self.guard.attempt(

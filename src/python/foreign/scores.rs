@@ -1,5 +1,6 @@
 //! A user's function from an arm's statistics to a score law. It runs under leader stepping.
 
+use std::marker::PhantomData;
 use std::mem::transmute;
 use std::sync::Arc;
 
@@ -9,7 +10,9 @@ use crate::error::Result;
 use crate::law::Clipped;
 use crate::math::Lanes;
 use crate::rule::setting::Setting;
-use crate::rule::{Arm, Centring, Definition, Requirements, RuleVisitor, ScoreRule};
+use crate::rule::{
+    Arm, Centring, Definition, Requirements, RuleVisitor, ScoreRule, SquaredDeviations, Statistic,
+};
 
 #[derive(Clone)]
 pub struct UserScores {
@@ -21,49 +24,49 @@ pub struct UserScores {
 }
 
 impl Definition for UserScores {
-    fn build<H: RuleVisitor>(&self, setting: &Setting, visitor: H) -> Result<H::Output> {
-        let rule = Rule {
-            code: Arc::new(self.clone()),
-            horizon: setting.horizon()?,
-            arms: setting.arms as f64,
-            origin: setting.origin,
-        };
-        visitor.scores(
-            rule,
-            Requirements {
-                centring: Centring::AtOrigin,
-                variance: self.reads_variance,
-                ..Requirements::default()
-            },
-        )
+    fn build<V: RuleVisitor>(&self, setting: &Setting, visitor: V) -> Result<V::Output> {
+        let needs = Requirements { centring: Centring::AtOrigin, ..Requirements::default() };
+        match self.reads_variance {
+            true => visitor.scores(Rule::<SquaredDeviations>::new(self, setting)?, needs),
+            false => visitor.scores(Rule::<()>::new(self, setting)?, needs),
+        }
     }
 }
 
 #[derive(Clone)]
-struct Rule {
+struct Rule<S> {
     code: Arc<UserScores>,
     horizon: f64,
     arms: f64,
     origin: f64,
+    statistic: PhantomData<S>,
 }
 
-impl ScoreRule for Rule {
+impl<S> Rule<S> {
+    fn new(code: &UserScores, setting: &Setting) -> Result<Self> {
+        let (code, arms, origin) = (Arc::new(code.clone()), setting.arms as f64, setting.origin);
+        Ok(Self { code, horizon: setting.horizon()?, arms, origin, statistic: PhantomData })
+    }
+}
+
+impl<S: Statistic> ScoreRule for Rule<S> {
     type Law = Clipped<UserLaw>;
+    type Statistic = S;
     const SCORES_SHIFT: bool = false;
 
     #[inline(always)]
-    fn law(&self, index: usize, arm: &Arm) -> Self::Law {
+    fn law(&self, index: usize, arm: &Arm<S>) -> Self::Law {
         // SAFETY: see the parent module.
         let law: unsafe extern "C" fn(*const f64, *mut f64) -> i32 =
             unsafe { transmute(self.code.law) };
-        let [pulls, sum, scatter] = read_singly([&arm.pulls, &arm.sum, &arm.scatter]);
-        let arm = Arm { pulls, sum, scatter, weighted_sum: 0.0 };
+        let ([pulls, sum], mut own) = (read_singly([&arm.pulls, &arm.sum]), arm.own);
+        let arm = Arm::<SquaredDeviations>::of(pulls, sum, own.numbers());
         let sum = sum + pulls * self.origin;
         let statistics = [
             arm.mean() + self.origin,
             arm.pulls,
             sum,
-            if self.code.reads_variance { arm.variance() } else { f64::NAN },
+            if Arm::<S>::IS_TOTALS { f64::NAN } else { arm.variance() },
             self.horizon,
             self.arms,
             index as i64 as f64,

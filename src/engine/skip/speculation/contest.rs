@@ -62,7 +62,7 @@ impl Speculation {
         simd: S,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &mut Run,
+        run: &mut Run<R::Statistic>,
     ) -> End {
         let Self { points, strata, guesses, leader, .. } = self;
         let (threshold, count) = (strata.threshold, points.count.min(CAPACITY));

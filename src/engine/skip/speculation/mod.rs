@@ -52,7 +52,7 @@ impl Speculation {
         &mut self,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &Run,
+        run: &Run<R::Statistic>,
         leader: usize,
         threshold: f64,
         hazard: f64,
@@ -72,7 +72,7 @@ impl Speculation {
         &mut self,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &Run,
+        run: &Run<R::Statistic>,
         arm: usize,
     ) {
         upcoming.follow(rule, arm, &run.arms[arm]);
@@ -85,7 +85,7 @@ impl Speculation {
         &mut self,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &mut Run,
+        run: &mut Run<R::Statistic>,
         rounds: u64,
         dip_hazard: f64,
     ) -> usize {
@@ -125,7 +125,7 @@ impl Speculation {
         &mut self,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &mut Run,
+        run: &mut Run<R::Statistic>,
         stands: usize,
         leader_pulls: u64,
     ) {
@@ -156,7 +156,7 @@ impl Speculation {
         &mut self,
         rule: &R,
         upcoming: &mut UpcomingLaws,
-        run: &mut Run,
+        run: &mut Run<R::Statistic>,
         point: usize,
     ) {
         let Self { points, leader, .. } = self;

@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use pyo3::sync::{MutexExt, RwLockExt};
 use pyo3::types::IntoPyDict;
 
+use super::AnyAgent;
 use crate::interrupt::{is_long, watched};
 use crate::{Error, Result};
 
@@ -32,13 +33,6 @@ thread_local! {
     static HELD: RefCell<Vec<(*const (), *const ())>> = const { RefCell::new(Vec::new()) };
 }
 
-pub trait Live: Clone + Send + Sync {
-    fn reseed(&mut self, seed: u128);
-
-    /// Roughly what a copy takes.
-    fn bytes(&self) -> f64;
-}
-
 /// Whether a call changes what the agent will do or save.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -46,8 +40,8 @@ pub enum Effect {
     Changes,
 }
 
-pub struct Lock<A> {
-    agent: Mutex<A>,
+pub struct Lock {
+    agent: Mutex<AnyAgent>,
     /// Whether the user chose the stream. If not, each fork gets its own.
     is_seeded: AtomicBool,
     forks: AtomicU64,
@@ -64,8 +58,8 @@ impl<F: FnMut()> Drop for Finally<F> {
     }
 }
 
-impl<A: Live> Lock<A> {
-    pub fn new(agent: A, is_seeded: bool) -> Self {
+impl Lock {
+    pub fn new(agent: AnyAgent, is_seeded: bool) -> Self {
         let (forks, long_calls) = (FORKS.load(Relaxed).into(), 0.into());
         Self { agent: Mutex::new(agent), is_seeded: is_seeded.into(), forks, long_calls }
     }
@@ -88,8 +82,8 @@ impl<A: Live> Lock<A> {
         &self,
         py: Python,
         effect: Effect,
-        steps: impl Fn(&A) -> f64,
-        call: impl FnOnce(&mut A) -> Result<T> + Send,
+        steps: impl Fn(&AnyAgent) -> f64,
+        call: impl FnOnce(&mut AnyAgent) -> Result<T> + Send,
     ) -> PyResult<Result<T>> {
         if self.forks.load(Relaxed) == FORKS.load(Relaxed)
             && let Ok(mut agent) = self.agent.try_lock()
@@ -111,8 +105,8 @@ impl<A: Live> Lock<A> {
         &self,
         py: Python,
         effect: Effect,
-        steps: &dyn Fn(&A) -> f64,
-        call: &mut (dyn FnMut(&mut A) -> Result<()> + Send),
+        steps: &dyn Fn(&AnyAgent) -> f64,
+        call: &mut (dyn FnMut(&mut AnyAgent) -> Result<()> + Send),
     ) -> PyResult<Result<()>> {
         if let Some(before) = self.shown(effect)? {
             return Ok(call(&mut before.clone()));
@@ -136,7 +130,7 @@ impl<A: Live> Lock<A> {
     }
 
     /// Lets `read` see the agent. It may run Python code.
-    pub fn read<T>(&self, py: Python, read: impl FnOnce(&A) -> PyResult<T>) -> PyResult<T> {
+    pub fn read<T>(&self, py: Python, read: impl FnOnce(&AnyAgent) -> PyResult<T>) -> PyResult<T> {
         match self.shown(Effect::Asks)? {
             Some(agent) => read(agent),
             None => self.hold(py, |agent| self.showing(agent, || read(agent))),
@@ -144,19 +138,23 @@ impl<A: Live> Lock<A> {
     }
 
     /// Lets `change` have the agent. It may run Python code.
-    pub fn change<T>(&self, py: Python, change: impl FnOnce(&mut A) -> PyResult<T>) -> PyResult<T> {
+    pub fn change<T>(
+        &self,
+        py: Python,
+        change: impl FnOnce(&mut AnyAgent) -> PyResult<T>,
+    ) -> PyResult<T> {
         self.shown(Effect::Changes)?;
         self.hold(py, change)
     }
 
-    fn hold<T>(&self, py: Python, work: impl FnOnce(&mut A) -> PyResult<T>) -> PyResult<T> {
+    fn hold<T>(&self, py: Python, work: impl FnOnce(&mut AnyAgent) -> PyResult<T>) -> PyResult<T> {
         let ahead = self.long_calls.load(Relaxed);
         while ahead % 2 == 1 && self.long_calls.load(Relaxed) == ahead {
             py.detach(|| std::thread::sleep(WAIT));
             py.check_signals()?;
         }
         let _gate = HELD.with_borrow(Vec::is_empty).then(|| FORK_GATE.read_py_attached(py));
-        let mut agent: MutexGuard<A> =
+        let mut agent: MutexGuard<AnyAgent> =
             self.agent.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
         let _held = self.note_held(std::ptr::null());
         let forks = FORKS.load(Relaxed);
@@ -167,14 +165,14 @@ impl<A: Live> Lock<A> {
         work(&mut agent)
     }
 
-    fn showing<T>(&self, agent: &A, work: impl FnOnce() -> T) -> T {
+    fn showing<T>(&self, agent: &AnyAgent, work: impl FnOnce() -> T) -> T {
         let count = || _ = self.long_calls.fetch_add(1, Relaxed);
         count();
         let _ended = (self.note_held(agent), Finally(count));
         work()
     }
 
-    fn note_held(&self, shown: *const A) -> impl Drop + use<A> {
+    fn note_held(&self, shown: *const AnyAgent) -> impl Drop + use<> {
         HELD.with_borrow_mut(|held| held.push((self.address(), shown.cast())));
         Finally(|| _ = HELD.with_borrow_mut(Vec::pop))
     }
@@ -184,13 +182,13 @@ impl<A: Live> Lock<A> {
     }
 
     /// What to read in the place of the agent, if this thread is inside another call on it.
-    fn shown(&self, effect: Effect) -> PyResult<Option<&A>> {
+    fn shown(&self, effect: Effect) -> PyResult<Option<&AnyAgent>> {
         let find = |held: &Vec<_>| held.iter().rfind(|&&(lock, _)| lock == self.address()).copied();
         let Some((_, shown)): Option<(_, *const ())> = HELD.with_borrow(find) else {
             return Ok(None);
         };
         // SAFETY: `showing` borrows it for as long as it is listed, further up this thread's stack.
-        match unsafe { shown.cast::<A>().as_ref() } {
+        match unsafe { shown.cast::<AnyAgent>().as_ref() } {
             Some(agent) if effect == Effect::Asks => Ok(Some(agent)),
             _ => Err(PyRuntimeError::new_err(
                 "the agent is in the middle of another call on this thread; \

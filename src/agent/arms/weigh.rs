@@ -3,6 +3,7 @@
 //! Some of them move every arm's weighted sum. A batch gathers that, and makes one pass over the arms.
 
 use super::{Agent, Book};
+use crate::agent::Decider;
 use crate::error::Result;
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ impl Agent {
     ) -> Result<()> {
         let mut batch = Weighing::default();
         take(self, &mut batch)?;
-        if self.built.weighs_rewards {
+        if self.weighs_rewards() {
             self.settle(&batch);
         }
         Ok(())
@@ -40,22 +41,22 @@ impl Agent {
             batch.history.push((place, reward));
             return Ok(());
         };
-        if place < self.state.roster.active() {
+        if place < self.common.roster.active() {
             if batch.weighed == 0.0 {
-                self.prepare()?;
-                self.built.rule.begin_weighing(self.state.round());
+                self.prepare(())?;
+                let round = self.round();
+                self.state.built.rule.begin_weighing(round);
             }
             batch.weighed += 1.0;
-            self.state.arms[place].weighted_sum +=
-                self.built.rule.gain(place, reward) / weight.recip();
+            self.state.own[place] += self.state.built.rule.increment(place, reward, weight.recip());
         }
         Ok(())
     }
 
     fn settle(&mut self, batch: &Weighing) {
         if batch.weighed > 0.0 {
-            let active = self.state.roster.active();
-            self.built.rule.take_baselines(&mut self.state.arms[..active], batch.weighed);
+            let active = self.common.roster.active();
+            self.state.built.rule.take_baselines(&mut self.state.own[..active], batch.weighed);
         }
         if !batch.history.is_empty() {
             self.weigh_history(-1.0);
@@ -71,15 +72,15 @@ impl Agent {
     /// importance weights would, it treats each arm as if it had been played in all those rounds. An
     /// arm without such rewards keeps level with the best.
     pub(super) fn weigh_history(&mut self, sign: f64) {
-        if !self.built.weighs_rewards {
+        if !self.weighs_rewards() {
             return;
         }
         let mean = |book: &Book| (book.logged.0 > 0.0).then(|| book.logged.1 / book.logged.0);
         let rounds: f64 = self.state.books.iter().map(|book| book.logged.0).sum();
         let best = self.state.books.iter().filter_map(mean).fold(0.0, f64::max);
-        for (arm, book) in self.state.arms.iter_mut().zip(&self.state.books) {
-            arm.weighted_sum -= sign * rounds * (best - mean(book).unwrap_or(best));
+        for (sum, book) in self.state.own.iter_mut().zip(&self.state.books) {
+            *sum -= sign * rounds * (best - mean(book).unwrap_or(best));
         }
-        self.stale = true;
+        self.state.stale = true;
     }
 }

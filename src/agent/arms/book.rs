@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Book {
-    /// Selections that no update has answered.
-    pub pending: u64,
-    /// The mean of 1/chance over them; with `missing`, that of the latest.
+    /// The mean of 1/chance over the unanswered selections; with `missing`, that of the latest.
     pub weight: f64,
     /// What is subtracted from each reward in the sums below, so that they keep their digits.
     #[serde(default)]

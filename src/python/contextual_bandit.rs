@@ -1,16 +1,14 @@
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
 use super::rows::{Given, PyShape, shape};
-use crate::contextual::{self, Bandit, Log};
-use crate::python::foreign::PyGuard;
-use crate::python::policy::PyContextualPolicy;
+use crate::contextual::Bandit;
 
 #[pyclass(frozen, name = "ContextualBandit", module = "motslab._core")]
-pub struct PyBandit(pub Bandit);
+pub struct PyContextualBandit(pub Bandit);
 
 #[pymethods]
-impl PyBandit {
+impl PyContextualBandit {
     /// Linear with a `sigma`, and logistic without.
     #[staticmethod]
     fn weighted(
@@ -51,23 +49,4 @@ impl PyBandit {
     fn shared(&self) -> bool {
         self.0.shape().shared
     }
-}
-
-/// The rows of a uniformly random log that the policy agrees with. The arrays are the caller's own.
-#[pyfunction]
-pub fn replay<'py>(
-    guard: &Bound<'py, PyGuard>,
-    policy: &PyContextualPolicy,
-    size: PyShape,
-    contexts: Given,
-    arms: PyReadonlyArray1<usize>,
-    rewards: PyReadonlyArray1<f64>,
-    seed: u128,
-) -> PyResult<Bound<'py, PyArray1<usize>>> {
-    let (py, shape, guard) = (guard.py(), shape(size), &guard.get().0);
-    let contexts = contexts.rows_for(shape)?;
-    let log = Log { shape, contexts, arms: arms.as_slice()?, rewards: rewards.as_slice()? };
-    let check = || guard.attached(|py| py.check_signals());
-    let kept = py.detach(|| contextual::replay(&policy.0, log, seed, check));
-    Ok(kept.map_err(|error| guard.raised_or(error))?.into_pyarray(py))
 }

@@ -6,8 +6,9 @@ use fearless_simd::dispatch;
 
 use super::Agent;
 use super::weigh::Weighing;
-use crate::bandit::describe_range;
-use crate::error::{Error, LARGEST, Result, finite, require};
+use crate::agent::{Answer, Decider, check_batch, check_propensity};
+use crate::choose::boxed::Reads;
+use crate::error::{LARGEST, Result, require};
 use crate::interrupt::poll;
 use crate::math::simd_level;
 use crate::rule::{Arm, Centring};
@@ -24,34 +25,28 @@ impl Agent {
     /// unanswered selections had. If there are none, the reward counts as history.
     #[inline]
     pub fn update(&mut self, arm: usize, reward: f64, propensity: Option<f64>) -> Result<()> {
-        let place = self.state.roster.place(arm)?;
+        self.common.roster.place(arm)?;
         self.check_reward("reward", reward)?;
         propensity.map_or(Ok(()), check_propensity)?;
-        self.weighing(|agent, batch| agent.take(place, reward, propensity, batch))
+        self.weighing(|agent, batch| agent.take(arm, reward, propensity, batch))
     }
 
     #[inline(always)]
     fn take(
         &mut self,
-        place: usize,
+        arm: usize,
         reward: f64,
-        propensity: Option<f64>,
+        chance: Option<f64>,
         batch: &mut Weighing,
     ) -> Result<()> {
-        let book = &mut self.state.books[place];
-        let answers = book.pending > 0;
-        book.pending -= u64::from(answers);
-        let weight = propensity.map(f64::recip).or(answers.then_some(book.weight));
-        let counted = match self.built.requirements.binarise && reward * (1.0 - reward) > 0.0 {
-            true => f64::from(u8::from(self.state.stream.uniform() < reward)),
-            false => reward,
+        let (place, answer) = (self.common.roster.place(arm)?, self.common.answer(arm));
+        let booked = (answer != Answer::Unasked).then_some(self.state.books[place].weight);
+        let weight = chance.map(f64::recip).or(booked);
+        let counted = self.state.built.needs.counted(reward, &mut self.common.stream);
+        let Answer::Replaces(missing) = answer else {
+            return self.add(place, reward, counted, weight, batch);
         };
-        match self.state.missing {
-            Some(missing) if answers => {
-                self.replace(place, missing, reward, counted, weight.unwrap_or(1.0))
-            }
-            _ => self.add(place, reward, counted, weight, batch)?,
-        }
+        self.replace(place, missing, reward, counted, weight.unwrap_or(1.0));
         Ok(())
     }
 
@@ -64,7 +59,7 @@ impl Agent {
         propensities: Option<&[f64]>,
     ) -> Result<()> {
         check_batch(arms, rewards, propensities)?;
-        let only_totals_matter = self.state.missing.is_none() && !self.built.weighs_rewards;
+        let only_totals_matter = self.missing().is_none() && self.state.own.is_empty();
         if only_totals_matter
             && arms.len() > 4 * self.arms_ever()
             && self.add_totals(arms, rewards)?
@@ -72,18 +67,17 @@ impl Agent {
             return Ok(());
         }
         for (&arm, &reward) in arms.iter().zip(rewards) {
-            self.state.roster.place(arm)?;
+            self.common.roster.place(arm)?;
             self.check_reward("rewards", reward)?;
         }
-        let size = match self.built.weighs_rewards {
+        let size = match self.weighs_rewards() {
             true => self.arms_ever().div_ceil(ARMS_PER_WEIGHED_REWARD),
             false => ROWS_PER_POLL,
         };
         for first in (0..arms.len()).step_by(size) {
             self.weighing(|agent, batch| {
                 (first..arms.len().min(first + size)).try_for_each(|row| {
-                    let place = agent.state.roster.place(arms[row])?;
-                    agent.take(place, rewards[row], propensities.map(|all| all[row]), batch)
+                    agent.take(arms[row], rewards[row], propensities.map(|all| all[row]), batch)
                 })
             })?;
             poll(size * self.steps_per_reward())?;
@@ -93,14 +87,15 @@ impl Agent {
 
     /// Rough steps of arithmetic for one reward of a batch.
     pub(crate) fn steps_per_reward(&self) -> usize {
-        if self.built.weighs_rewards { 8 * ARMS_PER_WEIGHED_REWARD } else { 16 }
+        if self.weighs_rewards() { 8 * ARMS_PER_WEIGHED_REWARD } else { 16 }
     }
 
     /// Adds history as (arm, number of rewards, their sum). It answers no selection.
     pub fn warm_start(&mut self, totals: &[(usize, u64, f64)]) -> Result<()> {
+        self.require_totals("history as totals")?;
         let mut all = 0_u64;
         for &(arm, count, total) in totals {
-            self.state.roster.place(arm)?;
+            self.common.roster.place(arm)?;
             all = all.saturating_add(count);
             require(count > 0 || total == 0.0, "the total of no rewards", "0", total)?;
             if count > 0 {
@@ -117,7 +112,7 @@ impl Agent {
 
         self.weigh_history(-1.0);
         for &(arm, count, total) in totals {
-            let (place, count) = (self.state.roster.place(arm)?, count as f64);
+            let (place, count) = (self.common.roster.place(arm)?, count as f64);
             if count > 0.0 {
                 self.open_book(place, total / count);
             }
@@ -126,44 +121,19 @@ impl Agent {
             self.state.arms[place].add(count, total);
             book.total += total;
             book.summed = (book.summed.0 + count, book.summed.1 + total);
-            if self.built.weighs_rewards {
+            if self.state.built.reads == Reads::WeightedSums {
                 book.logged = (book.logged.0 + count, book.logged.1 + total);
             }
         }
         self.weigh_history(1.0);
-        self.stale = true;
+        self.state.stale = true;
         self.count_rewards(all);
         Ok(())
     }
 
-    #[inline]
-    pub(crate) fn check_reward(&self, name: &str, reward: f64) -> Result<()> {
-        let range = self.built.requirements.range;
-        finite(name, reward)?;
-        if (range.0..=range.1).contains(&reward) {
-            return Ok(());
-        }
-        let (allowed, policy) = (describe_range(range), self.state.policy.name());
-        Err(Error::Invalid(format!("{name} must be {allowed} for {policy}, got {reward:?}")))
-    }
-
-    /// Books a selection that had this chance.
-    #[inline]
-    pub(super) fn note_selection(&mut self, place: usize, chance: f64) -> Result<()> {
-        let book = &mut self.state.books[place];
-        book.pending += 1;
-        if self.built.weighs_rewards {
-            // Most selections are never answered under `missing`, so only the latest is of use.
-            let among = if self.state.missing.is_some() { 1 } else { book.pending };
-            book.weight += (chance.recip() - book.weight) / among as f64;
-        }
-        let (weight, Some(missing)) = (book.weight, self.state.missing) else { return Ok(()) };
-        self.weighing(|agent, batch| agent.add(place, missing, missing, Some(weight), batch))
-    }
-
     /// Adds a reward, which the policy counts as `counted`.
     #[inline(always)]
-    fn add(
+    pub(super) fn add(
         &mut self,
         place: usize,
         reward: f64,
@@ -171,10 +141,13 @@ impl Agent {
         weight: Option<f64>,
         batch: &mut Weighing,
     ) -> Result<()> {
-        if self.built.weighs_rewards {
+        if self.weighs_rewards() {
             self.weigh(place, reward, weight, batch)?;
         }
         self.open_book(place, reward);
+        if self.observes_singly() {
+            self.observe(place, counted);
+        }
         let book = &mut self.state.books[place];
         let centred = reward - book.origin;
         (book.total, book.squares) = (book.total + centred, book.squares + centred * centred);
@@ -182,6 +155,16 @@ impl Agent {
         self.refresh(place);
         self.count_rewards(1);
         Ok(())
+    }
+
+    /// The statistic is shown rewards less their arm's origin, which never moves.
+    fn observe(&mut self, place: usize, reward: f64) {
+        let (mut arm, book) = (self.state.arms[place], &self.state.books[place]);
+        if self.state.built.needs.centring != Centring::Never {
+            arm.sum = book.total;
+        }
+        let own = self.own_range(place..place + 1);
+        self.state.built.rule.observe(arm, &mut self.state.own[own], reward - book.origin);
     }
 
     /// An arm's first reward sets its origin.
@@ -194,20 +177,20 @@ impl Agent {
 
     fn set_origin(&mut self, place: usize, origin: f64) {
         self.state.books[place].origin = origin;
-        self.stale |= self.origin.is_none_or(|highest| origin > highest);
+        self.state.stale |= self.state.origin.is_none_or(|highest| origin > highest);
     }
 
     /// Puts a reward in the place of the one that a selection was counted as.
     fn replace(&mut self, place: usize, missing: f64, reward: f64, counted: f64, weight: f64) {
         let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
-        let (least, greatest) = self.built.requirements.range;
+        let (least, greatest) = self.state.built.needs.range;
         arm.sum = (arm.sum + (counted - missing)).clamp(least * arm.pulls, greatest * arm.pulls);
         let (new, old) = (reward - book.origin, missing - book.origin);
         book.total += reward - missing;
         book.squares += new * new - old * old;
-        if self.built.weighs_rewards {
-            arm.weighted_sum += (reward - missing) * weight;
-            self.stale |= reward < missing;
+        if self.weighs_rewards() {
+            self.state.own[place] += (reward - missing) * weight;
+            self.state.stale |= reward < missing;
         }
         self.refresh(place);
     }
@@ -215,7 +198,7 @@ impl Agent {
     /// One pass that checks and sums. Returns false, with nothing changed, if a pair needs more care.
     fn add_totals(&mut self, arms: &[usize], rewards: &[f64]) -> Result<bool> {
         let places: Vec<usize> =
-            (0..self.arms_ever()).filter_map(|arm| self.state.roster.place(arm).ok()).collect();
+            (0..self.arms_ever()).filter_map(|arm| self.common.roster.place(arm).ok()).collect();
         let start = |&place: &usize| {
             let (Arm { pulls, sum, .. }, book) = (self.state.arms[place], self.state.books[place]);
             [pulls, sum, book.total, book.squares]
@@ -223,7 +206,7 @@ impl Agent {
         let mut totals: Vec<[f64; 4]> = places.iter().map(start).collect();
         let origins = self.origins_after(&places, arms, rewards);
         let from_zero = origins.iter().all(|&origin| origin == 0.0);
-        let (range, binarise) = (self.built.requirements.range, self.built.requirements.binarise);
+        let (range, binarise) = (self.state.built.needs.range, self.state.built.needs.binarise);
         let (least, greatest) = (range.0.max(-LARGEST), range.1.min(LARGEST));
         let is_plain = |&reward: &f64| {
             (reward >= least) & (reward <= greatest) & (!binarise | (reward * reward == reward))
@@ -245,7 +228,8 @@ impl Agent {
                 self.set_origin(place, origin);
             }
             let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
-            book.pending = book.pending.saturating_sub((pulls - arm.pulls) as u64);
+            let pending = &mut self.common.pending[self.common.roster.number(place)];
+            *pending = pending.saturating_sub((pulls - arm.pulls) as u64);
             (arm.pulls, arm.sum, book.total, book.squares) = (pulls, sum, total, squares);
             self.refresh(place);
         }
@@ -255,7 +239,7 @@ impl Agent {
 
     /// The origins that the arms at `places` will have once these rewards are added.
     fn origins_after(&self, places: &[usize], arms: &[usize], rewards: &[f64]) -> Vec<f64> {
-        let is_fixed = self.built.requirements.centring == Centring::Never;
+        let is_fixed = self.state.built.needs.centring == Centring::Never;
         let known = |&place: &usize| {
             (is_fixed || self.state.arms[place].pulls > 0.0).then(|| self.state.books[place].origin)
         };
@@ -274,8 +258,9 @@ impl Agent {
     #[inline]
     fn refresh(&mut self, place: usize) {
         self.centre(place);
-        if !self.stale && place < self.state.roster.active() {
-            self.built.rule.refresh(self.state.active(), place);
+        if !self.state.stale && place < self.common.roster.active() {
+            let own = self.own_range(place..place + 1);
+            self.state.built.rule.refresh(place, self.state.arms[place], &self.state.own[own]);
         }
     }
 
@@ -283,11 +268,11 @@ impl Agent {
     #[inline]
     fn count_rewards(&mut self, count: u64) {
         self.state.received += count;
-        while let Some(horizon) = &mut self.state.horizon
+        while let Some(horizon) = &mut self.common.horizon
             && self.state.received >= *horizon
         {
             *horizon *= 2;
-            self.stale = true;
+            self.state.stale = true;
         }
     }
 }
@@ -314,16 +299,4 @@ fn sum_by_arm(
                 })
         })
     })
-}
-
-pub fn check_batch(arms: &[usize], rewards: &[f64], propensities: Option<&[f64]>) -> Result<()> {
-    let allowed = format!("{}, one for each arm", arms.len());
-    require(rewards.len() == arms.len(), "the number of rewards", &allowed, rewards.len())?;
-    let Some(chances) = propensities else { return Ok(()) };
-    require(chances.len() == arms.len(), "the number of propensities", &allowed, chances.len())?;
-    chances.iter().copied().try_for_each(check_propensity)
-}
-
-pub fn check_propensity(chance: f64) -> Result<()> {
-    require((1e-12..=1.0).contains(&chance), "propensity", "from 1e-12 to 1", chance)
 }

@@ -49,6 +49,19 @@ impl Labels {
         PyList::new(py, labels.collect::<PyResult<Vec<_>>>()?)
     }
 
+    pub fn by_label<'py>(
+        &self,
+        py: Python<'py>,
+        arms: &[usize],
+        values: Vec<f64>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let dict = PyDict::new(py);
+        for (&arm, value) in arms.iter().zip(values) {
+            dict.set_item(self.label(py, arm)?, value)?;
+        }
+        Ok(dict)
+    }
+
     #[inline]
     pub fn find(&self, label: &Bound<PyAny>) -> PyResult<Option<usize>> {
         self.numbers.bind(label.py()).get_item(label)?.map(|number| number.extract()).transpose()

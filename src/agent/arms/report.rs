@@ -1,12 +1,12 @@
 //! What an agent has learnt, for people to read.
 
-use super::Agent;
+use super::{Agent, Book};
 use crate::error::{Result, require};
 use crate::law::chances::winning_chances;
 use crate::law::{Beta, Law, Posterior};
 use crate::math::Divergence;
 use crate::policy::{Family, Policy};
-use crate::rule::setting::Setting;
+use crate::rule::{Arm, Requirements, Setting};
 
 /// Half the 95% point of χ² with one degree of freedom.
 const LIKELIHOOD_DROP: f64 = 1.920_729_410_347_062;
@@ -28,7 +28,7 @@ impl Agent {
     /// The evidence on each of [`Self::arms`], under `family` or else the policy's own model.
     pub fn report(&self, family: Option<Family>) -> Result<Vec<ArmReport>> {
         let model = self.model(family)?;
-        let report = |(arm, book): (&crate::rule::Arm, &super::Book)| {
+        let report = |((arm, book), &number): ((&Arm, &Book), &usize)| {
             let (mean, budget) =
                 (book.total_from(0.0, arm.pulls) / arm.pulls, LIKELIHOOD_DROP / arm.pulls);
             let interval = match model {
@@ -37,16 +37,17 @@ impl Agent {
                 }
                 _ => (f64::NAN, f64::NAN),
             };
-            ArmReport { rewards: arm.pulls as u64, pending: book.pending, mean, interval }
+            let pending = self.common.pending[number];
+            ArmReport { rewards: arm.pulls as u64, pending, mean, interval }
         };
-        Ok(self.state.active().iter().zip(&self.state.books).map(report).collect())
+        Ok(self.active().zip(self.arms()).map(report).collect())
     }
 
     /// The posterior chance that each of [`Self::arms`] has the best mean, under `family` or else the
     /// policy's own model and prior. An arm of which nothing is known gets 1/K.
     pub fn best_probabilities(&self, family: Option<Family>) -> Result<Vec<f64>> {
-        let (model, count) = (self.model(family)?, self.state.roster.active());
-        let origin = self.state.origin().unwrap_or(0.0);
+        let (model, count) = (self.model(family)?, self.common.roster.active());
+        let origin = self.origin().unwrap_or(0.0);
         let posteriors: Vec<_> =
             (0..count).map(|place| self.posterior(model?, place, origin)?.parts()).collect();
         let known: Vec<_> = posteriors.iter().flatten().copied().collect();
@@ -67,7 +68,7 @@ impl Agent {
         match (&self.state.policy, model) {
             (Policy::BetaTs(policy), Divergence::Bernoulli) => {
                 let (a, b) =
-                    policy.prior[self.state.roster.number(place).min(policy.prior.len() - 1)];
+                    policy.prior[self.common.roster.number(place).min(policy.prior.len() - 1)];
                 Some(Posterior::Beta(Beta::new(a + total, b + (pulls - total))))
             }
             (Policy::GaussianTs(policy), Divergence::Gaussian { sigma })
@@ -84,8 +85,7 @@ impl Agent {
 
     /// Without a scale from the policy, Gaussian rewards get the pooled one of those seen singly.
     fn model(&self, family: Option<Family>) -> Result<Option<Divergence>> {
-        let arms =
-            || self.state.active().iter().zip(&self.state.books).filter(|(arm, _)| arm.pulls > 0.0);
+        let arms = || self.active().filter(|(arm, _)| arm.pulls > 0.0);
         let singles = || {
             arms().map(|(arm, book)| {
                 (arm.pulls - book.summed.0, book.total - book.summed.1, book.squares)
@@ -99,7 +99,7 @@ impl Agent {
                     && (0.0..=arm.pulls).contains(&book.total)
             })
         };
-        match (family, self.built.requirements.model) {
+        match (family, self.state.built.needs.model) {
             (None, own @ Some(_))
             | (Some(Family::Gaussian), own @ Some(Divergence::Gaussian { .. })) => Ok(own),
             (None, None) if looks_unit() => Ok(Some(Divergence::Bernoulli)),
@@ -114,7 +114,7 @@ impl Agent {
             }
             (Some(_), _) => {
                 let model = Setting::new(1, None, None, None).divergence(family, None)?;
-                let range = crate::rule::Requirements::of_family(model).range;
+                let range = Requirements::of_family(model).range;
                 for (arm, book) in arms() {
                     let mean = book.total_from(0.0, arm.pulls) / arm.pulls;
                     require(
