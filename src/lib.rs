@@ -22,6 +22,7 @@ mod bandit;
 mod checkpoints;
 mod choose;
 pub mod contextual;
+mod cost;
 mod engine;
 mod error;
 mod interrupt;

@@ -1,6 +1,7 @@
 //! Scores that are mostly a point: only the few arms that are to be drawn are visited.
 
 use super::{Arms, Chooser, largest};
+use crate::cost;
 use crate::law::{Law, MOST_TERMS};
 use crate::math::Column;
 use crate::random::{Stream, mean_wait, whole_rounds};
@@ -21,14 +22,17 @@ pub struct Sparse<R> {
 impl<R: ScoreRule> Sparse<R> {
     /// None unless few arms are drawn.
     pub fn new(rule: &R, first_pulls: f64, arms: usize) -> Option<Self> {
-        let (chance, law) = rule.example().when_drawn().filter(|&(chance, _)| chance <= 0.125)?;
+        let (chance, law) = rule
+            .example()
+            .when_drawn()
+            .filter(|&(chance, _)| chance <= cost::MOST_SPARSE_CHANCE)?;
         Some(Self {
             rule: rule.clone(),
             first_pulls,
             mean_skip: mean_wait(chance),
             scores: Column::filled(arms, f64::NEG_INFINITY),
             drawn: Vec::new(),
-            cost: 30.0 + arms as f64 * (0.15 + chance * (8.0 + law.draw_cost())),
+            cost: cost::sparse_round(arms, chance, law.draw_cost()),
         })
     }
 }

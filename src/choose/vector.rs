@@ -5,6 +5,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::pick::Leaders;
 use super::sparse::Sparse;
 use super::{Arms, Ceilings, Chooser, Draws};
+use crate::cost;
 use crate::law::{Law, MOST_TERMS};
 use crate::math::{Aligned, Column, Vector, WIDTH, aligned, simd_level};
 use crate::random::{OneRun, Stream};
@@ -87,10 +88,10 @@ impl<R: ScoreRule> FastDraws<R> {
     pub fn cost(&self, arms: usize) -> f64 {
         match self {
             Self::Vector(board) => {
-                14.0 + 0.4 * board.example.draw_cost() * arms.next_multiple_of(WIDTH) as f64
+                cost::vector_round(arms.next_multiple_of(WIDTH), board.example.draw_cost())
             }
             Self::Sparse(sparse) => sparse.cost,
-            Self::Scalar(_) => 14.0 + 4.0 * arms as f64,
+            Self::Scalar(_) => cost::scalar_round(arms),
         }
     }
 }
@@ -149,8 +150,7 @@ pub enum FastIndices<R> {
 
 impl<R: IndexRule> FastIndices<R> {
     pub fn new(rule: R, arms: usize) -> Self {
-        // Among many arms, one pass over bounds beats finding every index.
-        let most_arms = if rule.linear() { 256 } else { 32 };
+        let most_arms = cost::most_vector_indices(rule.linear());
         if !rule.additive() || rule.time_term(1.0).is_none() || arms > most_arms {
             return Self::Bounded(Ceilings::new(rule, arms));
         }
@@ -161,9 +161,10 @@ impl<R: IndexRule> FastIndices<R> {
     /// Rough nanoseconds a round, unless a round can take far longer than one of skipping.
     pub fn cost(&self, arms: usize) -> Option<f64> {
         match self {
-            Self::Vector(rule, _) if !rule.linear() => Some(8.0 + 0.7 * arms as f64),
-            Self::Bounded(Ceilings { rule, .. }) if !(rule.linear() && rule.additive()) => None,
-            _ => Some(8.0 + 0.16 * arms as f64),
+            Self::Vector(rule, _) => Some(cost::index_round(arms, rule.linear())),
+            Self::Bounded(Ceilings { rule, .. }) => {
+                (rule.linear() && rule.additive()).then(|| cost::index_round(arms, true))
+            }
         }
     }
 }

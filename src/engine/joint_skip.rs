@@ -4,6 +4,7 @@ use super::run::Run;
 use super::schedule::Skipper;
 use super::{Mode, Strategy};
 use crate::choose::{Chooser, Joint, in_proportion};
+use crate::cost;
 use crate::random::{NEVER, rounds_before};
 use crate::rule::joint::JointRule;
 
@@ -52,7 +53,7 @@ impl<R: JointRule> Skipper for JointSkip<R> {
         let (most_escape, most_patience) = match self.strategy {
             Strategy::Vector => return NEVER,
             Strategy::Forced { .. } => (0.95, 1),
-            _ => (0.25, 64),
+            _ => (cost::MOST_ESCAPE, cost::MOST_JOINT_PATIENCE),
         };
         let open = run.open_rounds(leader);
         if open == 0 {

@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::{IndexSkip, SEARCH_COST};
+use super::{INDEX_SEARCH, IndexSkip};
 use crate::choose::Chooser;
 use crate::engine::look_ahead::{LENGTH, LookAhead};
 use crate::engine::run::Run;
@@ -24,7 +24,7 @@ impl<R: IndexRule> IndexSkip<R> {
         self.look_aheads.resize(run.arms.len(), LookAhead::blank(0.0));
         dispatch!(simd_level(), simd => {
             while self.work < budget && run.recorder.rounds_left() > 0 {
-                self.work += SEARCH_COST;
+                self.work += INDEX_SEARCH;
                 let (leader, rival) = self.ceilings.ceilings.pick_with_rival(simd, &mut run.stream);
                 let index = self.play_ahead(simd, run, leader, rival);
                 if index > rival {

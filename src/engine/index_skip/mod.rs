@@ -7,6 +7,7 @@ use super::run::Run;
 use super::schedule::Skipper;
 use super::{Mode, Strategy};
 use crate::choose::{Ceilings, Chooser, FastIndices};
+use crate::cost::{self, INDEX_SEARCH, INDEX_STEP};
 use crate::random::NEVER;
 use crate::rule::{Arm, IndexRule};
 
@@ -14,9 +15,6 @@ use crate::rule::{Arm, IndexRule};
 const STEPS: u64 = 16;
 /// Late rewards to draw one by one before the work is counted.
 const MOST_WATCHED: u64 = 4096;
-/// Rough nanoseconds, beyond the passes over all arms.
-const STEP_COST: f64 = 8.0;
-const SEARCH_COST: f64 = 30.0;
 
 pub struct IndexSkip<R> {
     stepper: FastIndices<R>,
@@ -40,7 +38,7 @@ impl<R: IndexRule> IndexSkip<R> {
             strategy,
             in_step: false,
             work: 0.0,
-            pass_cost: 0.08 * arms.min(150 + arms / 64) as f64,
+            pass_cost: cost::index_pass(arms),
         }
     }
 
@@ -52,7 +50,7 @@ impl<R: IndexRule> IndexSkip<R> {
 
     #[inline(always)]
     fn pull_arm(&mut self, run: &mut Run, leader: usize, arm: usize, count: u64) {
-        self.work += STEP_COST;
+        self.work += INDEX_STEP;
         run.pull(
             arm,
             count,
@@ -79,7 +77,7 @@ impl<R: IndexRule> IndexSkip<R> {
             if !leads(&run.arms[leader]) {
                 return false;
             } else if let Some((_, count)) = run.arriving().filter(|&(arm, _)| arm == leader) {
-                self.work += 4.0 * STEP_COST;
+                self.work += 4.0 * INDEX_STEP;
                 run.pull_watching(leader, leader, count.min(end - run.recorder.round), leads);
             } else {
                 self.pull(run, leader, run.frozen_rounds().min(end - run.recorder.round));
@@ -103,7 +101,8 @@ impl<R: IndexRule> IndexSkip<R> {
         }
         let held = run.pull_watching(leader, arm, rounds, |arm| !rule.reaches(arm, time_term, own));
         self.ceilings.refresh(&run.arms, arm);
-        self.work += 2.0 * SEARCH_COST + 0.4 * STEP_COST * (run.recorder.round - start) as f64;
+        self.work +=
+            2.0 * INDEX_SEARCH + cost::WATCHED_REWARD * (run.recorder.round - start) as f64;
         held
     }
 
@@ -129,7 +128,7 @@ impl<R: IndexRule> IndexSkip<R> {
                 0 => return,
                 rounds => run.window(leader, rounds),
             };
-            self.work += SEARCH_COST + 2.0 * self.pass_cost;
+            self.work += INDEX_SEARCH + 2.0 * self.pass_cost;
             let (arm, rounds) = (run.arms[leader], window.rounds);
             let rival =
                 self.ceilings.highest_at(&run.arms, rule.time_term_at(run.recorder.round + rounds));
@@ -149,7 +148,7 @@ impl<R: IndexRule> IndexSkip<R> {
                     rounds
                 };
                 run.recorder.enter(Mode::Step);
-                self.work += if walks { 10.0 * STEP_COST } else { 0.0 };
+                self.work += if walks { cost::FIRST_PASSAGE } else { 0.0 };
                 stride =
                     if played == rounds { (2 * stride).min(NEVER) } else { STEPS.max(rounds / 4) };
             } else if rounds > STEPS {
@@ -163,11 +162,11 @@ impl<R: IndexRule> IndexSkip<R> {
     /// Chooses an arm, and stays with it while it provably leads.
     fn lead(&mut self, run: &mut Run, budget: f64) {
         if let Some(arm) = run.mixed_arm() {
-            self.work += SEARCH_COST;
+            self.work += INDEX_SEARCH;
             return run.pull(arm, 1, |arms, index| self.ceilings.refresh(arms, index));
         }
         let renews = run.recorder.round >= self.ceilings.epoch_end;
-        self.work += SEARCH_COST
+        self.work += INDEX_SEARCH
             + 3.0 * self.pass_cost
             + if renews { 3.0 * run.arms.len() as f64 } else { 0.0 };
         let leader = self.ceilings.choose(&run.arms, run.recorder.round + 1, &mut run.stream);
@@ -217,25 +216,26 @@ impl<R: IndexRule> Skipper for IndexSkip<R> {
         let step_cost = step_cost.unwrap_or(f64::INFINITY);
         if self.strategy == Strategy::Vector {
             return NEVER;
-        } else if !self.in_step && start < 1000 && step_cost < 2.0 * STEP_COST {
-            return 1000 - start;
+        } else if !self.in_step && start < cost::EARLY_INDEX_ROUNDS && step_cost < 2.0 * INDEX_STEP
+        {
+            return cost::EARLY_INDEX_ROUNDS - start;
         }
         if !std::mem::replace(&mut self.in_step, true) {
             self.ceilings.refresh_all(&run.arms);
         }
-        let budget = 200.0 * (SEARCH_COST + self.pass_cost);
+        let budget = cost::SEARCHES_PER_TRIAL * (INDEX_SEARCH + self.pass_cost);
         self.work = 0.0;
         run.recorder.enter(Mode::Step);
         if merges {
-            self.merge(run, 20.0 * budget);
+            self.merge(run, cost::TRIALS_PER_LOOK_AHEAD * budget);
         }
         while self.work < budget && run.recorder.rounds_left() > 0 {
             self.lead(run, 2.0 * budget);
         }
-        if self.work > (step_cost + STEP_COST) * (run.recorder.round - start) as f64 {
+        if self.work > (step_cost + INDEX_STEP) * (run.recorder.round - start) as f64 {
             self.in_step = false;
             self.stepper.refresh_all(&run.arms);
-            return 2000 + 8 * run.arms.len() as u64;
+            return cost::rounds_after_failed_trial(run.arms.len());
         }
         0
     }

@@ -16,13 +16,13 @@ pub use rules::{Indexed, Jointly, LaneRule, Scored, Weighing};
 use super::recorder::{Recorder, rounds_per_report};
 use super::{Finish, RunConfig, Strategy};
 use crate::bandit::reward::Reward;
+use crate::cost;
 use crate::error::Result;
 use crate::math::{WIDTH, simd_level};
 use group::Group;
 
 /// Groups that take turns at each step of a round, so that one's arithmetic hides another's latency.
 const MOST_GROUPS: usize = 4;
-const MOST_ARMS: usize = 64;
 
 /// How many of the `left` rounds are played in lanes. It cannot depend on the number of runs, so it
 /// stays small enough that a lone run loses little.
@@ -31,14 +31,20 @@ pub fn rounds<R: LaneRule>(config: &RunConfig, _: &R, left: u64) -> u64 {
     let in_flight = config.feedback.batch + config.feedback.delay;
     // Unused lanes would call a user's sampler for nothing.
     let suits = !matches!(config.bandit.rewards(0), [] | [Reward::Sampled { .. }, ..]);
-    if arms > MOST_ARMS || in_flight > 100_000 || !suits || config.may_stop {
+    if arms > cost::MOST_LANE_ARMS
+        || in_flight > cost::MOST_LANE_REWARDS
+        || !suits
+        || config.may_stop
+    {
         return 0;
     }
-    let early = (200_000 / arms as u64).min(10_000);
+    let early = cost::early_rounds(arms);
+    let stays = R::WEIGHS_REWARDS && arms <= cost::MOST_WEIGHING_LANE_ARMS;
+    let starts = left <= cost::LONGEST_LANE_START * early && config.feedback.is_immediate();
     match config.strategy {
         Strategy::Lanes => left,
-        Strategy::Auto if left <= early || (R::WEIGHS_REWARDS && arms <= 32) => left,
-        Strategy::Auto if left <= 30 * early && config.feedback.is_immediate() => early / 2,
+        Strategy::Auto if left <= early || stays => left,
+        Strategy::Auto if starts => early / 2,
         _ => 0,
     }
 }

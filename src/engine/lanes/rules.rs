@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{pick, sparse};
+use crate::cost;
 use crate::law::{Law, MOST_TERMS};
 use crate::math::{Lanes, Vector, WIDTH};
 use crate::random::{Vectors, mean_wait};
@@ -70,9 +71,11 @@ impl<R: ScoreRule> Scored<R> {
         let mut example_terms = [0.0; MOST_TERMS];
         example.write_terms(&mut example_terms);
         let wasted = (example.lane_cost() - example.draw_cost()) * arms as f64;
-        let is_sparse = |&(chance, _): &(f64, _)| wasted > 12.0 && chance * arms as f64 <= 1.5;
+        let is_sparse = |&(chance, _): &(f64, _)| {
+            wasted > cost::SPARSE_LANE_WASTE && chance * arms as f64 <= cost::MOST_SPARSE_LANE_DRAWS
+        };
         let mean_skip = example.when_drawn().filter(is_sparse).map(|(chance, _)| mean_wait(chance));
-        (mean_skip.is_some() || wasted < 100.0).then_some(Self {
+        (mean_skip.is_some() || wasted < cost::MOST_LANE_WASTE).then_some(Self {
             rule,
             example,
             example_terms,

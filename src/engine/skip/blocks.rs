@@ -7,6 +7,7 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::upcoming::{UpcomingLaws, noise_of};
 use crate::choose::{Best, Leaders};
+use crate::cost;
 use crate::engine::Mode;
 use crate::engine::run::Run;
 use crate::law::Outline;
@@ -27,14 +28,8 @@ impl Blocks {
         Self { noises: aligned(std::iter::empty()), played: 0, unsettled: 0 }
     }
 
-    /// Rough nanoseconds a round.
-    pub fn cost(arms: usize) -> f64 {
-        8.0 + 0.5 * arms as f64
-    }
-
-    /// It does not where scores often tie.
     pub fn pays(&self) -> bool {
-        self.unsettled <= 32 + self.played / 2
+        cost::blocks_pay(self.played, self.unsettled)
     }
 
     /// Plays up to `rounds` rounds among `arms`. If it stops short, none of them is above `threshold` in

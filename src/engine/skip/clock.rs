@@ -7,11 +7,11 @@
 use std::hint::select_unpredictable;
 
 use crate::choose::Best;
+use crate::cost::CONTENDER_MASS;
 use crate::law::{Law, Side, Tail};
 use crate::random::{Stream, whole_rounds};
 
-/// From this envelope mass up, drawing the score outright is cheaper.
-pub const CONTENDER_MASS: f64 = 0.3;
+/// Finer slots waste fewer points, and take longer to deal.
 const SLOTS_PER_ARM: f64 = 6.0;
 
 #[derive(Clone, Copy)]

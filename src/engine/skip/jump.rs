@@ -2,8 +2,9 @@
 
 use super::ScoreSkip;
 use super::clock::draw_on;
-use super::plan::{JUMP_COST, Plan, SPECULATION_COST, SPECULATIVE_POINT_COST};
+use super::plan::Plan;
 use super::speculation::Speculation;
+use crate::cost;
 use crate::engine::Mode;
 use crate::engine::run::Run;
 use crate::law::{Law, Noise, Side};
@@ -27,7 +28,8 @@ impl<R: ScoreRule> ScoreSkip<R> {
     /// Opens a window for jumps, if there is one contender and few rounds are contested.
     pub(super) fn lead(&self, run: &Run<R::Statistic>) -> Option<Lead> {
         let &[leader] = self.clock.contenders.as_slice() else { return None };
-        let most_events = if self.strategy.plans() { 0.8 } else { f64::INFINITY };
+        let most_events =
+            if self.strategy.plans() { cost::MOST_JUMP_EVENTS } else { f64::INFINITY };
         if self.clock.rate() > most_events {
             return None;
         }
@@ -80,7 +82,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
         };
         run.recorder.enter(Mode::Speculation);
         let points = speculation.play(&self.rule, &mut self.upcoming, run, rounds, dips);
-        self.work_left -= SPECULATION_COST + SPECULATIVE_POINT_COST * points as f64;
+        self.work_left -= cost::SPECULATION + cost::SPECULATIVE_POINT * points as f64;
     }
 
     /// Takes note of a reward within a window. The leader stays a contender whatever its law.
@@ -170,7 +172,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
             && self.work_left > least_work
         {
             let points = std::mem::take(&mut self.clock.points) as i64 as f64;
-            self.work_left -= JUMP_COST + self.costs.tail + points * self.costs.point;
+            self.work_left -= cost::JUMP + self.costs.tail + points * self.costs.point;
             if let Some(arm) = run.mixed_arm().or_else(
                 #[inline(always)]
                 || self.jump(run, lead),

@@ -14,16 +14,15 @@ use super::run::Run;
 use super::schedule::{Skipper, WORK_PER_REPORT};
 use super::{Mode, Strategy};
 use crate::choose::{Best, Chooser, FastDraws};
+use crate::cost::{self, Costs, LEAST_PATIENCE, SHORTEST_WINDOW};
 use crate::law::Law;
 use crate::random::NEVER;
 use crate::rule::{Arm, ScoreRule};
 use blocks::Blocks;
 use clock::PoissonClock;
-use plan::{Costs, Planner, SHORTEST_WINDOW};
+use plan::Planner;
 use speculation::Speculation;
 use upcoming::UpcomingLaws;
-
-const LEAST_PATIENCE: u64 = 1024;
 
 /// How rounds are played under the present plan. Only the regime in use hears of rewards.
 #[derive(Clone, Copy, PartialEq)]
@@ -104,7 +103,8 @@ impl<R: ScoreRule> ScoreSkip<R> {
             self.clock
                 .load(run.arms.iter().enumerate().map(|(index, arm)| self.rule.law(index, arm)));
         }
-        self.costs = Costs::of(&self.clock.entrants[0].law, arms);
+        let law = &self.clock.entrants[0].law;
+        self.costs = Costs::new(law.draw_cost(), law.tail_cost(), arms);
         let leader = plan::leader(&self.clock.entrants);
         let planner = Planner {
             entrants: &self.clock.entrants,
@@ -118,7 +118,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
             _ => planner.search(self.depth, self.window_share),
         };
         (self.depth, self.window_share) = (plan.depth.clamp(-50.0, 50.0), plan.window_share);
-        self.work_left = 120.0 * (40.0 + self.costs.tail * arms as f64);
+        self.work_left = self.costs.per_plan;
         (self.first_work, self.first_round, self.unplanned_cost) =
             (self.work_left, run.recorder.round, most_cost);
         self.plan_end = run.recorder.round + run.recorder.round / 2 + arms as u64;
@@ -132,15 +132,10 @@ impl<R: ScoreRule> ScoreSkip<R> {
         }
     }
 
-    /// Rough nanoseconds to make a plan.
-    fn plan_cost(&self, arms: usize) -> f64 {
-        8.0 * self.costs.tail * arms as f64
-    }
-
     /// Whether the plan has cost clearly more than none would have, as when laws change faster than it can.
     fn has_failed(&self, run: &Run<R::Statistic>) -> bool {
         let rounds = (run.recorder.round - self.first_round) as i64 as f64;
-        let allowed = 1.5 * self.unplanned_cost * rounds + 1000.0 + self.plan_cost(run.arms.len());
+        let allowed = self.costs.allowance(self.unplanned_cost, rounds);
         self.strategy.plans() && self.first_work - self.work_left > allowed
     }
 
@@ -148,11 +143,11 @@ impl<R: ScoreRule> ScoreSkip<R> {
     fn choose_regime(&mut self, run: &Run<R::Statistic>) -> Regime {
         let (round, arms) = (run.recorder.round, run.arms.len());
         let (regime, cost) = if UpcomingLaws::suit(&self.rule, run) && self.blocks.pays() {
-            (Regime::Blocks, Blocks::cost(arms))
+            (Regime::Blocks, cost::block_round(arms))
         } else {
             (Regime::Stepper, self.stepper.cost(arms))
         };
-        let too_early = self.strategy.plans() && round < 32 && cost < 100.0;
+        let too_early = self.strategy.plans() && cost::is_too_early_to_plan(round, cost);
         let failed = self.regime == Regime::Clock && self.has_failed(run);
         if matches!(self.regime, Regime::Clock | Regime::Speculation) && !failed {
             self.patience = LEAST_PATIENCE;
@@ -166,8 +161,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
         if regime == Regime::Stepper && self.regime != regime {
             self.stepper.refresh_all(&run.arms);
         }
-        let between_plans = (4.0 * self.plan_cost(arms) / cost) as u64;
-        let rounds = 256 + self.patience.min(round / 4) + between_plans;
+        let rounds = self.costs.rounds_without_plan(cost, round, self.patience);
         (self.work_left, self.plan_end, self.patience) = (f64::MAX, round + rounds, 2 * rounds);
         regime
     }
@@ -187,7 +181,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
     fn play_on_clock(&mut self, run: &mut Run<R::Statistic>, least_work: f64) {
         match self.lead(run) {
             Some(lead) => self.play_window(run, &lead, least_work),
-            None if self.clock.rate() < 0.05 && run.unmixed_rounds() > 0 => {
+            None if self.clock.rate() < cost::QUIET_RATE && run.unmixed_rounds() > 0 => {
                 self.step_contenders(run)
             }
             None => self.step(run),
@@ -221,7 +215,7 @@ impl<R: ScoreRule> Skipper for ScoreSkip<R> {
             Regime::Stepper => return end - run.recorder.round,
             Regime::Blocks if Self::IS_SCALED => {
                 let (rounds, all) = (end - run.recorder.round, Vec::from_iter(0..run.arms.len()));
-                let rounds = rounds.min((WORK_PER_REPORT / Blocks::cost(all.len())) as u64);
+                let rounds = rounds.min((WORK_PER_REPORT / cost::block_round(all.len())) as u64);
                 self.blocks.play(
                     &self.rule,
                     &mut self.upcoming,

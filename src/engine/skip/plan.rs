@@ -1,40 +1,12 @@
 //! Choosing the threshold. Any choice is exact; this one is cheap to play.
 //!
 //! A low threshold lets many challengers through. A high one often leaves no score above it, and then
-//! every arm must be drawn. Costs are rough nanoseconds, counted and never measured.
+//! every arm must be drawn.
 
-use super::clock::{CONTENDER_MASS, Entrant};
+use super::clock::Entrant;
+use crate::cost::{self, Costs, DEPTH_RESOLUTION};
 use crate::engine::Mode;
 use crate::law::{Law, Side};
-
-/// A round that is stepped, and one that ends a jump.
-pub const STEP_COST: f64 = 14.0;
-pub const JUMP_COST: f64 = 35.0;
-/// A speculative window, each of its points, and starting afresh when no score is above the threshold.
-pub const SPECULATION_COST: f64 = 200.0;
-pub const SPECULATIVE_POINT_COST: f64 = 12.0;
-const RESTART_COST: f64 = 500.0;
-
-/// Windows as shares of the leader's pulls. Longer ones are opened less often, but bound its mean
-/// more loosely.
-pub const SHORTEST_WINDOW: f64 = 1.0 / 192.0;
-const LONGEST_WINDOW: f64 = 1.0 / 12.0;
-
-/// What the parts of a round cost, for one kind of law.
-#[derive(Clone, Copy, Default)]
-pub struct Costs {
-    pub draw: f64,
-    pub tail: f64,
-    pub point: f64,
-    pub all_arms: f64,
-}
-
-impl Costs {
-    pub fn of(law: &impl Law, arms: usize) -> Self {
-        let (draw, tail) = (law.draw_cost(), law.tail_cost());
-        Self { draw, tail, point: 8.0 + draw, all_arms: 20.0 + (1.0 + draw) * arms as f64 }
-    }
-}
 
 /// What a round costs at one threshold.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +25,7 @@ pub struct Plan {
 impl Plan {
     /// `work` grows with the depth. `risk` falls steeply with it, so the best plan has little.
     fn costing(self, work: f64, risk: f64) -> Self {
-        Self { cost: work + risk, is_deep_enough: risk <= 0.1 * work, ..self }
+        Self { cost: work + risk, is_deep_enough: risk <= cost::TOLERATED_RISK * work, ..self }
     }
 }
 
@@ -94,33 +66,33 @@ impl<L: Law> Planner<'_, L> {
         let (mut hazard, mut contenders, mut none_above) = (0.0, 0.0, 1.0);
         for entrant in self.entrants {
             let tail = entrant.law.tail(Side::Above, threshold);
-            if tail.mass < CONTENDER_MASS {
+            if tail.mass < cost::CONTENDER_MASS {
                 hazard += tail.hazard;
             } else {
                 contenders += 1.0;
-                none_above *= entrant.law.tail(Side::Below, threshold).mass.min(0.7);
+                none_above *=
+                    entrant.law.tail(Side::Below, threshold).mass.min(1.0 - cost::CONTENDER_MASS);
                 // Subnormal numbers are slow.
                 none_above = none_above.max(1e-100);
             }
         }
-        none_above *= crate::math::exp(-0.85 * hazard);
+        none_above *= crate::math::exp(-cost::ACCEPTANCE * hazard);
 
         let plan = Plan { threshold, depth, window_share, hazard, ..Plan::default() };
-        let points = 1.3 * hazard * self.costs.point;
+        let points = cost::POINTS_PER_HAZARD * hazard * self.costs.point;
         let risk = none_above * self.costs.all_arms;
-        let step = STEP_COST + self.costs.tail + contenders * (1.0 + self.costs.draw);
+        let step = cost::ROUND + self.costs.tail + contenders * (1.0 + self.costs.draw);
         let mut stepping = plan.costing(points + step, risk);
-        // Where challengers are rare, depth costs almost nothing beside the steps themselves.
-        stepping.is_deep_enough &= hazard > 0.05 || risk <= 0.1 * points + 0.005 * step;
+        stepping.is_deep_enough &= cost::is_deep_enough_to_step(hazard, points, step, risk);
         let (&Some((weakest, rounds)), 1.0) = (window, contenders) else { return stepping };
 
-        let event = JUMP_COST + 3.0 * self.costs.draw + self.costs.tail;
+        let event = self.costs.event();
         let (dips, windows) = (weakest.dip_ceiling(threshold), 1.0 / rounds as f64);
         let mut work = points + event * (hazard + 2.0 * windows);
         let mut jumping = plan.costing(work, risk + event * dips);
-        let speculative_work = SPECULATIVE_POINT_COST * hazard + SPECULATION_COST * windows;
+        let speculative_work = cost::SPECULATIVE_POINT * hazard + cost::SPECULATION * windows;
         if self.may_speculate && speculative_work < work {
-            let risk = risk + RESTART_COST * none_above + SPECULATIVE_POINT_COST * dips;
+            let risk = risk + cost::RESTART * none_above + cost::SPECULATIVE_POINT * dips;
             (work, jumping) = (
                 speculative_work,
                 Plan { speculates: true, ..plan.costing(speculative_work, risk) },
@@ -145,7 +117,8 @@ impl<L: Law> Planner<'_, L> {
         let found = self.search_depth(depth, window_share, &window);
         let Some((weakest, _)) = window else { return found };
         let shares = [2.0 * window_share, 0.5 * window_share].into_iter();
-        let others = shares.filter(|share| (SHORTEST_WINDOW..=LONGEST_WINDOW).contains(share));
+        let others =
+            shares.filter(|share| (cost::SHORTEST_WINDOW..=cost::LONGEST_WINDOW).contains(share));
         let outline = weakest.outline();
         others.fold(found, |best, share| {
             let window = (self.window)(share);
@@ -157,7 +130,6 @@ impl<L: Law> Planner<'_, L> {
 
     /// The cheapest plan met while closing in on the least depth that is deep enough.
     fn search_depth(&self, start: f64, window_share: f64, window: &Window<L>) -> Plan {
-        const RESOLUTION: f64 = 0.3;
         let mut best = self.at(start, window_share, window);
         let deep_at_start = best.is_deep_enough;
         let mut differs = |depth: f64| {
@@ -167,12 +139,13 @@ impl<L: Law> Planner<'_, L> {
             }
             plan.is_deep_enough != deep_at_start
         };
-        let (mut near, mut step) = (start, if deep_at_start { -RESOLUTION } else { RESOLUTION });
+        let (mut near, mut step) =
+            (start, if deep_at_start { -DEPTH_RESOLUTION } else { DEPTH_RESOLUTION });
         while step.abs() < 1e4 && !differs(near + step) {
             near += step;
             step *= 2.0;
         }
-        while step.abs() > RESOLUTION {
+        while step.abs() > DEPTH_RESOLUTION {
             step *= 0.5;
             if !differs(near + step) {
                 near += step;

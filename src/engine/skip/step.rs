@@ -2,9 +2,9 @@
 
 use super::ScoreSkip;
 use super::clock::PoissonClock;
-use super::plan::{JUMP_COST, STEP_COST};
 use super::upcoming::UpcomingLaws;
 use crate::choose::Best;
+use crate::cost;
 use crate::engine::Mode;
 use crate::engine::run::Run;
 use crate::law::Law;
@@ -24,7 +24,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
         let rounds = run.recorder.rounds_left().min(STEPS);
         let contenders = self.clock.contenders.len() as f64;
         self.work_left -=
-            rounds as f64 * (STEP_COST + self.costs.tail + contenders * self.costs.draw);
+            rounds as f64 * (cost::ROUND + self.costs.tail + contenders * self.costs.draw);
         for _ in 0..rounds {
             let arm = match run.mixed_arm() {
                 Some(arm) => arm,
@@ -97,8 +97,8 @@ impl<R: ScoreRule> ScoreSkip<R> {
                 },
             );
         }
-        let round_cost = STEP_COST + self.clock.contenders.len() as f64 * self.costs.draw;
-        self.work_left -= JUMP_COST + (run.recorder.round - start) as f64 * round_cost;
+        let round_cost = cost::ROUND + self.clock.contenders.len() as f64 * self.costs.draw;
+        self.work_left -= cost::JUMP + (run.recorder.round - start) as f64 * round_cost;
         if !disturbed && quiet < open {
             let arm = self.contested_arm(run, time - quiet as f64);
             self.pull(run, arm);
