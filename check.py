@@ -79,7 +79,8 @@ def check_packaging(python: Path, wheel: Path) -> None:
             run(clean, "-m", "pip", *install, origin, cwd=outside)
             run(clean, "-m", "motslab", "reproduce", "mots", "--runs", 4, cwd=outside)
     run("cargo", "package", "--locked", "--allow-dirty")
-    run("cargo", "run", "--locked", "--example", "regret")
+    for example in ("regret", "own_policy"):
+        run("cargo", "run", "--locked", "--example", example)
 
 
 def from_conda_forge(name: str, *packages: str) -> Path:

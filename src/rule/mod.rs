@@ -22,7 +22,7 @@ use joint::{JointRule, WeightedRule};
 
 /// Each arm draws an independent score from a law of its own statistics; the largest wins.
 pub trait ScoreRule: Clone + Send + Sync + 'static {
-    /// [`Normal`] or [`Beta`], perhaps [`Clipped`] by a bound that every arm has.
+    /// [`Normal`] or [`Beta`], perhaps [`Clipped`].
     type Law: Law;
     /// What it keeps of each arm beyond the pulls and their sum.
     type Statistic: Statistic;
@@ -33,7 +33,7 @@ pub trait ScoreRule: Clone + Send + Sync + 'static {
     fn law(&self, index: usize, arm: &Arm<Self::Statistic>) -> Self::Law;
 
     /// The terms of [`Self::law`] in each lane, where the rule has them as a vector formula. Those past
-    /// the law's own are ignored.
+    /// the law's own are ignored. Users' rules need none.
     #[inline(always)]
     fn terms<T: Lanes>(&self, _pulls: T, _sum: T) -> Option<[T; MOST_TERMS]> {
         None

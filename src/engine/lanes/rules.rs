@@ -69,7 +69,10 @@ impl<R: ScoreRule> Scored<R> {
         let example =
             (R::Law::HAS_VECTOR_FORM && Arm::<R::Statistic>::IS_TOTALS).then(|| rule.example())?;
         let mut example_terms = [0.0; MOST_TERMS];
-        example.write_terms(&mut example_terms);
+        // A rule without a vector formula may clip some arms only.
+        if rule.terms(2.0, 1.0).is_some() {
+            example.write_terms(&mut example_terms);
+        }
         let wasted = (example.lane_cost() - example.draw_cost()) * arms as f64;
         let is_sparse = |&(chance, _): &(f64, _)| {
             wasted > cost::SPARSE_LANE_WASTE && chance * arms as f64 <= cost::MOST_SPARSE_LANE_DRAWS
