@@ -175,9 +175,14 @@ where
                 poll(drawn)?;
             }
         }
+        // A weighed key is a chance over an exponential draw. Given the other keys, an arm is ranked
+        // if its own beats the best that is left out, which makes this weight unbiased.
+        let left_out = order.get(count).and_then(|&((_, key, _), ..)| key).unwrap_or(0.0);
         let book = |&(_, place, chance): &(_, usize, f64)| {
             poll(places.len())?;
-            self.book(context, Choice { place, propensity: Some((count as f64 * chance).min(1.0)) })
+            let share = -libm::expm1(-chance / left_out) / count as f64;
+            let propensity = Some(if count == 1 { chance } else { share }.max(LEAST_PROPENSITY));
+            self.book(context, Choice { place, propensity })
         };
         order[..count].iter().map(book).collect()
     }

@@ -1,5 +1,6 @@
 """Selection chances against SciPy's quadrature, and against what agents really select."""
 
+import json
 from collections import Counter
 from itertools import pairwise
 
@@ -220,3 +221,29 @@ def test_exp_ts_after_one_fractional_reward(means, plus):
     for among in (None, agent.arms):
         counts = Counter(agent.select_many(50_000, among))
         assert_frequencies([counts[arm] for arm in agent.arms], np.add(chances(agent), 1e-7))
+
+
+@pytest.mark.parametrize("policy", [ml.Exp3(gamma=0.3), ml.TsallisINF()], ids=repr)
+@pytest.mark.parametrize("k", [1, 2, 3, 4])
+def test_ranked_arms_are_weighed_without_bias(policy, k):
+    """Each arm's weights add up to the number of selections, whatever its chance."""
+    totals = []
+    for seed in range(60):
+        agent = policy.start(4, seed=seed)
+        agent.warm_start({0: (9, 9), 1: (9, 5), 2: (9, 2), 3: (9, 0)})
+        for _ in range(100):
+            agent.rank(k)
+        saved = json.loads(agent._saved()[1])
+        weights = [book["weight"] for book in saved["state"]["books"]]
+        totals.append(np.multiply(weights, saved["common"]["pending"]))
+    assert max(chances(agent)) > 3 * min(chances(agent))
+    errors = stats.t.isf(1e-7, 59) * stats.sem(totals)
+    assert np.all(np.abs(np.mean(totals, axis=0) - 100 * k) <= errors + 1e-9)
+
+
+def test_tsallis_inf_learns_from_rankings():
+    agent, rng = ml.TsallisINF().start(3, seed=1), np.random.default_rng(1)
+    for _ in range(3000):
+        for arm in agent.rank(2):
+            agent.update(arm, float(rng.random() < [0.7, 0.4, 0.3][arm]))
+    assert agent.probabilities()[0] > 0.9
