@@ -41,8 +41,8 @@ def clipped_normal(means: _Floats, deviations: _Floats, caps: _Floats, seed: int
 def json_members(text: str) -> dict[str, str]: ...
 def replace_unchanged(
     partial: Path,
-    target: Path,
-    known: dict[Path, tuple[int | None, int]],
+    target: str,
+    known: dict[str, tuple[int | None, int]],
     number: int,
     forced: bool,
 ) -> bool: ...

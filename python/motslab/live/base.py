@@ -72,7 +72,7 @@ class BaseAgent:
         #: By path: the stamp of the file as this agent knows it, and the number of its last save.
         #: The paths are strings. Hashing a `Path` runs Python code, during which the core, with the
         #: folder locked, could lose the GIL to a thread that then waits for that lock.
-        self._files: dict[Any, tuple[int | None, int]] = {}
+        self._files: dict[str, tuple[int | None, int]] = {}
 
     def reseed(self, seed: int | None = None) -> None:
         """Starts a new random stream, as each process that loads the same file should."""
@@ -88,7 +88,7 @@ class BaseAgent:
         policy = self._policy_description()
 
         def replace(partial: Path, target: Path) -> None:
-            key: Any = str(target)
+            key = str(target)
             forced = overwrite or (key not in self._files and not self._is_rivals(target))
             if not _core.replace_unchanged(partial, key, self._files, number, forced):
                 raise ValueError(

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyString};
 use serde::Serialize;
 use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
@@ -84,11 +84,12 @@ fn stamp_at(path: &Path) -> io::Result<u64> {
 ///
 /// `known` has, by path, the stamp to expect and the number of the save that left it. A save with a
 /// lower `number` has been overtaken, and is dropped. No thread or signal handler comes between these
-/// steps, as the GIL is held, and no other process, as the folder is locked.
+/// steps, as the GIL is held, and no other process, as the folder is locked. The keys are plain text,
+/// since hashing a `Path` would run Python code and so could give up the GIL.
 #[pyfunction]
 pub fn replace_unchanged(
     partial: PathBuf,
-    target: &Bound<PyAny>,
+    target: &Bound<PyString>,
     known: &Bound<PyDict>,
     number: u64,
     forced: bool,
