@@ -14,3 +14,4 @@ nav:
   - Limits: limits.md
   - Reference: reference.md
   - Contributing: contributing.md
+  - The engine's modes: engine.md
