@@ -179,7 +179,8 @@ def bandits(draw):
             row = means(finite)
             bandit = ml.DiscreteBandit([row, row[:2]])
         case "table":
-            row = means(finite)
+            # A table must also stay within 1e100 once it is centred.
+            row = means(between(-5e99, 5e99))
             bandit = ml.TableBandit([row, row[::-1]] * 200)
     if all(map(chance, row)):
         return bandit, "bernoulli", 0.5, (min(row), max(row))
