@@ -348,8 +348,11 @@ def test_indices_that_overtake_as_late_rewards_arrive(kind, policy):
     )
 
 
-@pytest.mark.parametrize("policy", [ml.MOSS(), ml.KLUCB(plus_plus=True)], ids=str)
+@pytest.mark.parametrize(
+    "policy", [ml.MOSS(), ml.KLUCB(plus_plus=True, family="gaussian")], ids=str
+)
 def test_merged_tapes_among_hundreds_of_arms(policy):
+    """The plain engine would take seconds to solve for so many Bernoulli indices."""
     bandit = ml.BernoulliBandit(np.linspace(0.95, 0, 260) ** 4)
     assert_modes_agree(bandit, policy, [f"auto in {SKIPPING}"], runs=400, checkpoints=[1000, 4200])
 
