@@ -3,10 +3,11 @@
 use std::f64::consts::TAU;
 
 use crate::law::Hump;
-use crate::math::{Divergence, Lanes, exp, exp_m1, ln, ln_1p, stirling_error};
+use crate::math::{Divergence, Lanes, exp, exp_m1, ln, ln_1p, polynomial, stirling_error};
 
-/// Beyond this exponent a tail is left out.
-const NEGLIGIBLE: f64 = 30.0;
+/// Within this distance of the centre, so many terms of kl's series give every digit.
+const SERIES_REACH: f64 = 0.125;
+const SERIES_TERMS: usize = 10;
 
 /// The least distance that a coordinate of 1 resolves, as the draws do.
 pub const RESOLUTION: f64 = 2.0 * f64::EPSILON;
@@ -20,6 +21,13 @@ pub fn coordinate(family: Divergence, x: f64) -> f64 {
         Divergence::Bernoulli => ln(x) - ln_1p(-x),
         _ => ln(x),
     }
+}
+
+/// Taylor coefficients of kl/offset² and kl′/offset. The closed form of kl cancels near the centre,
+/// which costs a density of weight n about √n units in the last place.
+pub struct Series {
+    divergence: [f64; SERIES_TERMS],
+    slope: [f64; SERIES_TERMS],
 }
 
 #[derive(Clone, Copy)]
@@ -102,20 +110,49 @@ impl Density {
         }
     }
 
+    /// None where the closed form loses nothing.
+    pub fn series(&self) -> Option<Series> {
+        let Hump { family, mean, complement, .. } = self.hump;
+        // In each family, kl″ is a quadratic in kl′.
+        let (constant, linear, square) = match family {
+            Divergence::Gaussian { .. } => return None,
+            _ if self.scale > SERIES_REACH => return None,
+            Divergence::Bernoulli => (mean * complement, complement - mean, -1.0),
+            Divergence::Poisson => (mean, 1.0, 0.0),
+            Divergence::Exponential => (1.0, -1.0, 0.0),
+        };
+        let mut slope = [constant; SERIES_TERMS];
+        for k in 1..SERIES_TERMS {
+            let squared: f64 = (1..k).map(|j| slope[j - 1] * slope[k - 1 - j]).sum();
+            slope[k] = (linear * slope[k - 1] + square * squared) / (k + 1) as f64;
+        }
+        Some(Series { divergence: std::array::from_fn(|k| slope[k] / (k + 2) as f64), slope })
+    }
+
     #[inline(always)]
-    pub fn at<T: Lanes>(&self, offset: T) -> T {
-        let (divergence, slope) = self.divergence(offset);
+    pub fn at<T: Lanes>(&self, offset: T, series: Option<&Series>) -> T {
+        let square = offset * offset;
+        let (divergence, slope) = match series {
+            Some(series) if !(-square).any_below(-SERIES_REACH * SERIES_REACH) => {
+                let offset = offset * self.sign;
+                (
+                    square * polynomial(offset, &series.divergence),
+                    offset * polynomial(offset, &series.slope),
+                )
+            }
+            _ => self.divergence(offset),
+        };
         let bell = exp(-divergence * self.hump.weight) * self.factor;
         if self.hump.notched { bell * slope.if_below(0.0, -slope, slope) } else { bell }
     }
 
-    /// The coordinate above which nothing is left.
-    pub fn top(&self) -> f64 {
+    /// The coordinate above which the exponent is `negligible` or more.
+    pub fn top(&self, negligible: f64) -> f64 {
         if self.atom() == Some(f64::INFINITY) {
-            return self.centre + NEGLIGIBLE;
+            return self.centre + negligible;
         }
         let mut offset = 4.0 * self.scale;
-        while self.divergence(offset).0 * self.hump.weight < NEGLIGIBLE && offset < 1e300 {
+        while self.divergence(offset).0 * self.hump.weight < negligible && offset < 1e300 {
             offset *= 1.42;
         }
         self.centre + offset
@@ -123,8 +160,8 @@ impl Density {
 
     /// The coordinate below which nothing is left, where the chances do not show it: the hump's
     /// other half is an atom below.
-    pub fn bottom(&self) -> f64 {
-        self.centre - NEGLIGIBLE
+    pub fn bottom(&self, negligible: f64) -> f64 {
+        self.centre - negligible
     }
 
     /// The widest panel down from `y` over which the density is close to a polynomial.

@@ -13,17 +13,35 @@ use crate::error::{Error, Result};
 use crate::interrupt::poll;
 use crate::law::Parts;
 use crate::math::{Lanes, WIDTH, simd_level};
-use density::{Density, RESOLUTION, coordinate};
+use density::{Density, RESOLUTION, Series, coordinate};
 use gauss::{AtNodes, NODES, RULE};
 
-/// The sweep ends when the chance that all scores are lower still falls to this.
-const UNEXPLAINED: f64 = 1e-9;
-/// What the chances are good to.
+/// What [`winning_chances`] is good to.
 pub const QUADRATURE_ERROR: f64 = 1e-6;
-/// A panel is halved if its wins miss the fall in that chance by more than this.
-const PANEL_ERROR: f64 = 1e-9;
 /// Each atom that can win costs a pass over the scores that can; this bounds their product.
 const MOST_WORK: usize = 100_000_000;
+
+#[derive(Clone, Copy)]
+struct Precision {
+    /// The sweep ends when the chance that all scores are lower still falls to this.
+    unexplained: f64,
+    /// A panel is halved if its wins miss the fall in that chance by more than this.
+    panel_error: f64,
+    /// Beyond this exponent a tail is left out.
+    negligible: f64,
+    uses_series: bool,
+}
+
+impl Precision {
+    const QUICK: Self =
+        Self { unexplained: 1e-9, panel_error: 1e-9, negligible: 30.0, uses_series: false };
+
+    fn full(scores: usize) -> Self {
+        // No halving removes the rounding of a product over the scores.
+        let panel_error = 1e-14 + scores as f64 * f64::EPSILON;
+        Self { unexplained: 1e-14, panel_error, negligible: 32.0, uses_series: true }
+    }
+}
 
 /// One score, in the family's coordinate.
 #[derive(Clone, Copy)]
@@ -68,6 +86,9 @@ struct Sweep {
     /// By falling top. The first `reached` have mass above the sweep.
     scores: Vec<Score>,
     reached: usize,
+    /// By place, or empty.
+    series: Vec<Option<Series>>,
+    precision: Precision,
     wins: Vec<f64>,
     strands: Vec<Strand>,
     work: usize,
@@ -75,8 +96,18 @@ struct Sweep {
 
 /// The winning chances of laws of one family, to within 10^-6.
 pub fn winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
+    sweep(laws, Precision::QUICK)
+}
+
+/// The same to within 10^-13, plus the effect of moving each mean by its last few bits.
+#[allow(dead_code)]
+pub fn exact_winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
+    sweep(laws, Precision::full(laws.len()))
+}
+
+fn sweep(laws: &[Parts], precision: Precision) -> Result<Vec<f64>> {
     let mut scores: Vec<_> =
-        laws.iter().enumerate().map(|(index, parts)| dissect(index, parts)).collect();
+        laws.iter().enumerate().map(|(index, parts)| dissect(index, parts, precision)).collect();
     scores.sort_by(|left, right| right.0.top.total_cmp(&left.0.top));
     let mut stops = Vec::new();
     for (place, (_, own)) in scores.iter().enumerate() {
@@ -85,7 +116,10 @@ pub fn winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
     stops.sort_by(|left, right| right.0.total_cmp(&left.0));
     let scores: Vec<Score> = scores.into_iter().map(|(score, _)| score).collect();
     let wins = vec![0.0; laws.len()];
-    let mut sweep = Sweep { scores, reached: 0, wins, strands: Vec::new(), work: 0 };
+    let expanded = if precision.uses_series { &scores[..] } else { &[] };
+    let series = expanded.iter().map(|score| score.density?.series()).collect();
+    let mut sweep =
+        Sweep { scores, reached: 0, series, precision, wins, strands: Vec::new(), work: 0 };
 
     let mut y = f64::INFINITY;
     for same in stops.chunk_by(|left, right| left.0 == right.0) {
@@ -93,7 +127,7 @@ pub fn winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
         y = same[0].0;
         sweep.pass(y, same);
         poll(10 * laws.len())?;
-        if sweep.all_below() <= UNEXPLAINED {
+        if sweep.all_below() <= precision.unexplained {
             break;
         }
     }
@@ -104,7 +138,7 @@ pub fn winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
 
 type Stops = [Option<(f64, Stop)>; 4];
 
-fn dissect(index: usize, parts: &Parts) -> (Score, Stops) {
+fn dissect(index: usize, parts: &Parts, precision: Precision) -> (Score, Stops) {
     let y = |x| coordinate(parts.hump.family, x) + 0.0;
     let density = Density::new(parts.hump).filter(|_| parts.chance > 0.0);
     let chance = density.map_or(0.0, |_| parts.chance);
@@ -120,7 +154,7 @@ fn dissect(index: usize, parts: &Parts) -> (Score, Stops) {
         (cap < f64::INFINITY).then_some((cap, Stop::Cap)),
         (chance > 0.0 && parts.floor > f64::NEG_INFINITY).then(|| (y(parts.floor), Stop::Floor)),
     ];
-    let top = density.map_or(point, |density| density.top());
+    let top = density.map_or(point, |density| density.top(precision.negligible));
     let uncapped = cap == f64::INFINITY;
     (Score { index, density, top, chance, cap, below: 1.0, uncapped }, stops)
 }
@@ -138,7 +172,7 @@ impl Sweep {
         let mut all_below = self.all_below();
         // Where every density's mass lies above an atom at −∞, the chance never runs out.
         let end = if end > f64::NEG_INFINITY { end } else { self.lowest_mass() };
-        while y > end && all_below > UNEXPLAINED {
+        while y > end && all_below > self.precision.unexplained {
             let Some((start, mut bottom)) = self.next_panel(y).filter(|&(start, _)| start > end)
             else {
                 break;
@@ -154,7 +188,7 @@ impl Sweep {
                 let middle = 0.5 * (start + bottom);
                 let missed =
                     (all_below - left - self.gains(&won).map(|(_, gain)| gain).sum::<f64>()).abs();
-                if missed <= PANEL_ERROR
+                if missed <= self.precision.panel_error
                     || start - middle <= RESOLUTION * start.abs()
                     || self.work > MOST_WORK
                 {
@@ -174,7 +208,9 @@ impl Sweep {
 
     fn lowest_mass(&self) -> f64 {
         let bottom = |score: &Score| match score.density {
-            Some(density) if density.atom() == Some(f64::NEG_INFINITY) => density.bottom(),
+            Some(density) if density.atom() == Some(f64::NEG_INFINITY) => {
+                density.bottom(self.precision.negligible)
+            }
             Some(_) => -1e300,
             None => f64::INFINITY,
         };
@@ -217,11 +253,12 @@ impl Sweep {
                 product = [product[0] * score.distribution(), product[1] * score.distribution()];
                 continue;
             };
+            let series = self.series.get(place).and_then(Option::as_ref);
             let mut values = [0.0; NODES];
             let mut mass = 0.0;
             for half in 0..2 {
                 let offsets = -nodes[half] * width + (top - density.centre);
-                let value = density.at(offsets) * (score.chance * width);
+                let value = density.at(offsets, series) * (score.chance * width);
                 mass += (value * weights[half]).reduce_sum();
                 value.store_slice(&mut values[half * WIDTH..][..WIDTH]);
             }
@@ -282,7 +319,7 @@ impl Sweep {
         }
         // Many ties make the product steep, so the interval is taken in pieces.
         let mut rest = 1.0;
-        while rest > 0.0 && all_below > UNEXPLAINED {
+        while rest > 0.0 && all_below > self.precision.unexplained {
             let steepness: f64 = tied.iter().map(|tie| tie.1).sum();
             let piece = (8.0 / steepness).min(1.0);
             for (node, weight) in RULE.nodes.iter().zip(RULE.weights) {
