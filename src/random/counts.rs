@@ -8,8 +8,20 @@ use crate::math::{Lanes, exp, ln, ln_1p, ln_binomial, ln_poisson};
 
 const SMALL_MEAN: f64 = 10.0;
 
+/// A source of uniforms on [0, 1).
+pub trait Uniforms {
+    fn uniform(&mut self) -> f64;
+}
+
+impl Uniforms for Stream {
+    #[inline(always)]
+    fn uniform(&mut self) -> f64 {
+        Stream::uniform(self)
+    }
+}
+
 /// The successes in `trials` trials of chance `p`.
-pub fn binomial(trials: f64, p: f64, stream: &mut Stream) -> f64 {
+pub fn binomial(trials: f64, p: f64, stream: &mut impl Uniforms) -> f64 {
     if p > 0.5 {
         return trials - binomial(trials, 1.0 - p, stream);
     }
@@ -33,6 +45,31 @@ pub fn binomial(trials: f64, p: f64, stream: &mut Stream) -> f64 {
             _ => ln_ratio <= ln_binomial(k, trials, p) - ln_binomial(mode, trials, p),
         }
     })
+}
+
+/// Shares `trials` out in proportion to `chances`, of which at least one is positive.
+#[allow(dead_code)]
+pub fn multinomial(trials: f64, chances: &[f64], counts: &mut [f64], stream: &mut Stream) {
+    debug_assert_eq!(chances.len(), counts.len());
+    // Until it is drawn, each count holds the sum of the later chances.
+    let mut later = 0.0;
+    for (count, chance) in counts.iter_mut().zip(chances).rev() {
+        *count = later;
+        later += chance;
+    }
+    let mut left = trials;
+    for (count, &chance) in counts.iter_mut().zip(chances) {
+        let later = *count;
+        // The smaller side is drawn, since 1 − p would round its chance away.
+        let smaller = chance.min(later);
+        let drawn = if smaller > 0.0 && left > 0.0 {
+            binomial(left, smaller / (chance + later), stream)
+        } else {
+            0.0
+        };
+        *count = if chance <= later { drawn } else { left - drawn };
+        left -= *count;
+    }
 }
 
 /// The log of a binomial chance `steps` from the mode over that of the mode, and a bound on its error,
@@ -60,7 +97,7 @@ pub fn poisson(mean: f64, stream: &mut Stream) -> f64 {
 
 /// Walks up from zero, where `ratio(k)` is P(k + 1)/P(k).
 #[inline(always)]
-fn invert(at_zero: f64, ratio: impl Fn(f64) -> f64, stream: &mut Stream) -> f64 {
+fn invert(at_zero: f64, ratio: impl Fn(f64) -> f64, stream: &mut impl Uniforms) -> f64 {
     loop {
         let (mut left, mut chance, mut k) = (stream.uniform(), at_zero, 0.0);
         // Rounding can leave a sliver that no count covers; then start again.
@@ -85,7 +122,12 @@ struct Hat {
 
 impl Hat {
     #[inline(always)]
-    fn draw(&self, largest: f64, stream: &mut Stream, is_under: impl Fn(f64, f64) -> bool) -> f64 {
+    fn draw(
+        &self,
+        largest: f64,
+        stream: &mut impl Uniforms,
+        is_under: impl Fn(f64, f64) -> bool,
+    ) -> f64 {
         loop {
             let (u, v) = (stream.uniform() - 0.5, 1.0 - stream.uniform());
             let edge = 0.5 - u.abs();

@@ -19,6 +19,8 @@ pub enum Purpose {
     /// The rounds that are played beside other runs, and the single draws that those need.
     Lanes,
     Redraws,
+    /// The order of the pulls within a batch.
+    Order,
 }
 
 /// It is saved as the values that are still unused.
@@ -163,7 +165,7 @@ impl Stream {
 }
 
 /// ChaCha spreads the seed, so that neighbouring runs are unrelated.
-fn key_stream(seed: u128, run: u64, purpose: Purpose) -> ChaCha8Rng {
+pub(super) fn key_stream(seed: u128, run: u64, purpose: Purpose) -> ChaCha8Rng {
     let mut key = [purpose as u8; 32];
     key[..16].copy_from_slice(&seed.to_le_bytes());
     let mut source = ChaCha8Rng::from_seed(key);
@@ -190,6 +192,6 @@ impl TryRng for Stream {
 }
 
 #[inline(always)]
-fn unit(bits: u64) -> f64 {
+pub(super) fn unit(bits: u64) -> f64 {
     (bits >> 11) as f64 / (1u64 << 53) as f64
 }
