@@ -6,6 +6,8 @@
 
 mod density;
 mod gauss;
+#[cfg(test)]
+mod tests;
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
