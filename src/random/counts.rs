@@ -8,20 +8,8 @@ use crate::math::{Lanes, exp, ln, ln_1p, ln_binomial, ln_poisson};
 
 const SMALL_MEAN: f64 = 10.0;
 
-/// A source of uniforms on [0, 1).
-pub trait Uniforms {
-    fn uniform(&mut self) -> f64;
-}
-
-impl Uniforms for Stream {
-    #[inline(always)]
-    fn uniform(&mut self) -> f64 {
-        Stream::uniform(self)
-    }
-}
-
 /// The successes in `trials` trials of chance `p`.
-pub fn binomial(trials: f64, p: f64, stream: &mut impl Uniforms) -> f64 {
+pub fn binomial(trials: f64, p: f64, stream: &mut Stream) -> f64 {
     if p > 0.5 {
         return trials - binomial(trials, 1.0 - p, stream);
     }
@@ -97,7 +85,7 @@ pub fn poisson(mean: f64, stream: &mut Stream) -> f64 {
 
 /// Walks up from zero, where `ratio(k)` is P(k + 1)/P(k).
 #[inline(always)]
-fn invert(at_zero: f64, ratio: impl Fn(f64) -> f64, stream: &mut impl Uniforms) -> f64 {
+fn invert(at_zero: f64, ratio: impl Fn(f64) -> f64, stream: &mut Stream) -> f64 {
     loop {
         let (mut left, mut chance, mut k) = (stream.uniform(), at_zero, 0.0);
         // Rounding can leave a sliver that no count covers; then start again.
@@ -122,12 +110,7 @@ struct Hat {
 
 impl Hat {
     #[inline(always)]
-    fn draw(
-        &self,
-        largest: f64,
-        stream: &mut impl Uniforms,
-        is_under: impl Fn(f64, f64) -> bool,
-    ) -> f64 {
+    fn draw(&self, largest: f64, stream: &mut Stream, is_under: impl Fn(f64, f64) -> bool) -> f64 {
         loop {
             let (u, v) = (stream.uniform() - 0.5, 1.0 - stream.uniform());
             let edge = 0.5 - u.abs();

@@ -1,6 +1,7 @@
 //! Random numbers: one stream per run, and the variates that rewards and scores are built from.
 
 mod blocks;
+mod coins;
 mod counts;
 mod gamma;
 mod order;

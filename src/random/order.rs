@@ -6,11 +6,8 @@
 
 use rand::Rng;
 
-use super::counts::{Uniforms, binomial};
-use super::stream::{Purpose, key_stream, unit};
-
-/// Up to this many coins, counting random bits is quicker than rejection.
-const MOST_TOSSED: u64 = 512;
+use super::coins::Coins;
+use super::stream::{Purpose, key_stream};
 
 /// Gives `out` the summed cost of the first `position` pulls, for each of the rising `positions`,
 /// when `counts[i]` pulls of cost `costs[i]` come in uniformly random order.
@@ -100,7 +97,7 @@ impl<Out: FnMut(f64)> Descent<Out> {
 
 #[inline(always)]
 fn halve(span: Span, groups: &mut [Group]) -> [Span; 2] {
-    let mut coins = SplitMix(span.key);
+    let mut coins = Coins(span.key);
     let keys = [coins.bits(), coins.bits()];
     let mut length = 0;
     for group in groups {
@@ -118,35 +115,5 @@ fn enter_half(groups: &mut [Group], late: bool) {
     for group in groups {
         group.before += if late { group.early } else { 0 };
         group.inside = if late { group.inside - group.early } else { group.early };
-    }
-}
-
-/// SplitMix64 (Steele, Lea and Flood 2014), which costs nothing to start from a key.
-pub(super) struct SplitMix(pub u64);
-
-impl SplitMix {
-    #[inline(always)]
-    fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
-    }
-
-    /// The heads among so many fair coins.
-    #[inline(always)]
-    pub(super) fn heads(&mut self, coins: u64) -> u64 {
-        if coins > MOST_TOSSED {
-            return binomial(coins as f64, 0.5, self) as u64;
-        }
-        let odd_ones = self.bits() & ((1 << (coins % 64)) - 1);
-        (0..coins / 64).fold(odd_ones.count_ones(), |sum, _| sum + self.bits().count_ones()).into()
-    }
-}
-
-impl Uniforms for SplitMix {
-    #[inline(always)]
-    fn uniform(&mut self) -> f64 {
-        unit(self.bits())
     }
 }
