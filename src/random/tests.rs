@@ -4,6 +4,7 @@
 
 use rand_distr::Distribution;
 
+use super::coins::Coins;
 use super::*;
 use crate::bandit::reward::walk_until_zero;
 use crate::math::{ln_binomial, ln_poisson};
@@ -148,5 +149,109 @@ fn first_passage_matches_single_steps() {
         };
         assert_alike(|stream| stop(stream, true).0, |stream| stop(stream, false).0);
         assert_alike(|stream| stop(stream, true).1, |stream| stop(stream, false).1);
+    }
+}
+
+/// The distribution function of a count, from the chances of 0 to `largest`.
+fn tabulated(largest: u32, ln_chance: impl Fn(f64) -> f64) -> impl Fn(f64) -> f64 {
+    let mut sum = 0.0;
+    let add = |k: u32| {
+        sum += ln_chance(k.into()).exp();
+        sum
+    };
+    let sums: Vec<f64> = (0..=largest).map(add).collect();
+    move |k| sums[k as usize]
+}
+
+#[test]
+fn fair_coins() {
+    let heads = |coins| move |stream: &mut Stream| Coins(stream.bits()).heads(coins) as f64;
+    for coins in [1, 63, 64, 200, 513, 514, 20_001] {
+        let cdf = tabulated(coins, |k| ln_binomial(k, coins.into(), 0.5));
+        assert_follows(heads(coins.into()), cdf);
+    }
+    assert_follows(heads(10u64.pow(15)), |k| normal_cdf((k - 5e14) / 2.5e14_f64.sqrt()));
+}
+
+#[test]
+fn sums_of_multinomial_counts_are_binomial() {
+    let assert_sum = |trials: f64, chances: [f64; 5], arms: &[usize]| {
+        let p = arms.iter().map(|&arm| chances[arm]).sum::<f64>() / chances.iter().sum::<f64>();
+        let draw = |stream: &mut Stream| {
+            let mut counts = [f64::NAN; 5];
+            multinomial(trials, &chances, &mut counts, stream);
+            assert_eq!(counts.iter().sum::<f64>(), trials);
+            assert!(counts.iter().zip(chances).all(|(&count, p)| p > 0.0 || count == 0.0));
+            arms.iter().map(|&arm| counts[arm]).sum()
+        };
+        assert_follows(draw, tabulated(200, |k| ln_binomial(k, trials, p)));
+    };
+    assert_sum(200.0, [3.0, 0.0, 1.0, 2.0, 0.0], &[2]);
+    assert_sum(200.0, [3.0, 5.0, 1.0, 2.0, 4.0], &[0, 3]);
+    // Beside 1, these chances round away.
+    assert_sum(1e15, [1e-16, 1.0, 5e-17, 0.0, 1e-16], &[0, 2, 4]);
+}
+
+fn costs_at(counts: &[f64], costs: &[f64], positions: &[u64], key: (u128, u64, u64)) -> Vec<f64> {
+    let mut sums = Vec::new();
+    prefix_costs(counts, costs, positions, key, |sum| sums.push(sum));
+    sums
+}
+
+#[test]
+fn every_order_of_a_small_batch_is_as_likely() {
+    // An order is read as a number in base 3.
+    let digits = |code: u32| [1, 3, 9, 27, 81].map(|unit| code / unit % 3);
+    let is_order = |&code: &u32| {
+        let mut pulls = digits(code);
+        pulls.sort();
+        pulls == [0, 0, 1, 1, 2]
+    };
+    let orders: Vec<f64> = (0..243).filter(is_order).map(f64::from).collect();
+    let mut first_round = 0;
+    let draw = |_: &mut Stream| {
+        first_round += 1;
+        let (counts, costs) = ([1.0, 2.0, 0.0, 1.0, 1.0], [1.0, 0.0, 7.0, 2.0, 1.0]);
+        let sums = costs_at(&counts, &costs, &[0, 1, 2, 3, 4, 5], (1, 0, first_round));
+        sums.windows(2).fold(0.0, |code, pair| 3.0 * code + pair[1] - pair[0])
+    };
+    assert_follows(draw, |x| orders.partition_point(|&code| code <= x) as f64 / 30.0);
+}
+
+#[test]
+fn a_stretch_of_a_batch_is_hypergeometric() {
+    for (marked, others, from, to) in [(900, 2100, 700, 1900), (40, 1_000_000, 0, 300_000)] {
+        let (counts, taken) = ([marked as f64, others as f64], (to - from) as f64);
+        let total = counts[0] + counts[1];
+        let ln_chance = |k, n| ln_binomial(k, n, taken / total);
+        let cdf = tabulated(marked, |k| {
+            ln_chance(k, counts[0]) + ln_chance(taken - k, counts[1]) - ln_chance(taken, total)
+        });
+        let mut run = 0;
+        let draw = |_: &mut Stream| {
+            run += 1;
+            let sums = costs_at(&counts, &[1.0, 0.0], &[from, to], (1, run, 0));
+            sums[1] - sums[0]
+        };
+        assert_follows(draw, cdf);
+    }
+}
+
+#[test]
+fn a_position_ignores_the_others_and_costs_never_fall() {
+    let mut stream = Stream::new(1, 0, Purpose::Play);
+    for size in [3.0, 1e3, 1e9, 1e14] {
+        let (counts, costs) = ([4.0 * size, size, 2.0, 5.0 * size], [0.1, 0.0, 0.7, 1e-9]);
+        let scattered = (0..100).map(|_| stream.below(10 * size as usize) as u64);
+        let mut positions: Vec<_> = scattered.flat_map(|at| [at, at + 1]).collect();
+        positions.sort();
+        let together = costs_at(&counts, &costs, &positions, (1, 2, 3));
+        assert!(together.len() == positions.len() && together.is_sorted());
+        for (&position, &sum) in positions.iter().zip(&together) {
+            assert_eq!(costs_at(&counts, &costs, &[position], (1, 2, 3)), [sum]);
+        }
+        for key in [(0, 2, 3), (1, 0, 3), (1, 2, 0)] {
+            assert_ne!(costs_at(&counts, &costs, &positions, key), together);
+        }
     }
 }
