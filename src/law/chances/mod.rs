@@ -123,17 +123,18 @@ fn sweep(laws: &[Parts], precision: Precision) -> Result<Vec<f64>> {
     let mut sweep =
         Sweep { scores, reached: 0, series, precision, wins, strands: Vec::new(), work: 0 };
 
-    let mut y = f64::INFINITY;
+    let (mut y, mut all_below) = (f64::INFINITY, sweep.all_below());
     for same in stops.chunk_by(|left, right| left.0 == right.0) {
-        sweep.descend(y, same[0].0)?;
+        sweep.descend(y, same[0].0, all_below)?;
         y = same[0].0;
         sweep.pass(y, same);
         poll(10 * laws.len())?;
-        if sweep.all_below() <= precision.unexplained {
+        all_below = sweep.all_below();
+        if all_below <= precision.unexplained {
             break;
         }
     }
-    sweep.descend(y, f64::NEG_INFINITY)?;
+    sweep.descend(y, f64::NEG_INFINITY, all_below)?;
     let total: f64 = sweep.wins.iter().sum();
     Ok(sweep.wins.iter().map(|wins| wins / total).collect())
 }
@@ -170,8 +171,7 @@ impl Sweep {
     }
 
     /// Integrates the densities from `y` down to `end`, or until nothing is left.
-    fn descend(&mut self, mut y: f64, end: f64) -> Result<()> {
-        let mut all_below = self.all_below();
+    fn descend(&mut self, mut y: f64, end: f64, mut all_below: f64) -> Result<()> {
         // Where every density's mass lies above an atom at −∞, the chance never runs out.
         let end = if end > f64::NEG_INFINITY { end } else { self.lowest_mass() };
         while y > end && all_below > self.precision.unexplained {
