@@ -38,8 +38,10 @@ where
         context: Context<S>,
         among: Option<&[usize]>,
     ) -> Result<usize> {
-        let places = self.places(among)?;
-        let choice = self.propose(context, places.as_deref())?;
+        let choice = match among {
+            None => self.propose(context, None)?,
+            Some(_) => self.propose_among(context, &self.common.roster.among(among)?)?,
+        };
         self.book(context, choice)
     }
 
@@ -51,11 +53,14 @@ where
         steps: usize,
         pace: &mut impl FnMut(usize) -> Result<()>,
     ) -> Result<Vec<usize>> {
-        let places = self.places(among)?;
+        let places = among.map(|_| self.common.roster.among(among)).transpose()?;
         let mut arms = crate::memory::reserve(contexts.len(), "the selections")?;
         for context in contexts {
             pace(steps)?;
-            let choice = self.propose(context, places.as_deref())?;
+            let choice = match &places {
+                None => self.propose(context, None)?,
+                Some(places) => self.propose_among(context, places)?,
+            };
             arms.push(self.book(context, choice)?);
         }
         Ok(arms)
@@ -187,9 +192,9 @@ where
         order[..count].iter().map(book).collect()
     }
 
-    #[inline(always)]
-    fn places(&self, among: Option<&[usize]>) -> Result<Option<Vec<usize>>> {
-        among.map(|_| self.common.roster.among(among)).transpose()
+    #[inline(never)]
+    fn propose_among(&mut self, context: Context<S>, places: &[usize]) -> Result<Choice> {
+        self.propose(context, Some(places))
     }
 
     /// A choice that does not count as a selection yet.

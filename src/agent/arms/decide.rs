@@ -14,6 +14,18 @@ use crate::random::Stream;
 use crate::rule::Arm;
 
 impl Agent {
+    fn choose_among(&mut self, places: &[usize]) -> Result<Choice> {
+        let mut best = Best::above(f64::NEG_INFINITY);
+        for (position, key) in self.keys((), places)?.into_iter().enumerate() {
+            best.offer(position, key, &mut self.common.stream);
+        }
+        let chance = match self.weighs_rewards() {
+            true => self.chances((), places, 1, &mut |_| Ok(()))?.values[best.winner()],
+            false => 1.0,
+        };
+        Ok(Choice { place: places[best.winner()], propensity: Some(chance) })
+    }
+
     /// Asks the rule about the arms at `places`. A rule that reads all arms sees only those.
     fn ask(
         &mut self,
@@ -41,7 +53,7 @@ impl Decider for Agent {
     type Context<'a> = ();
     const READS_CONTEXTS: bool = false;
 
-    #[inline]
+    #[inline(always)]
     fn prepare(&mut self, (): ()) -> Result<()> {
         if self.state.stale { self.rebuild() } else { Ok(()) }
     }
@@ -64,22 +76,14 @@ impl Decider for Agent {
         self.weighs_rewards()
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, (): (), places: Option<&[usize]>) -> Result<Choice> {
         let Some(places) = places else {
             let round = self.round();
             let (place, chance) = self.state.built.rule.choose(round, &mut self.common.stream);
             return Ok(Choice { place, propensity: Some(chance) });
         };
-        let mut best = Best::above(f64::NEG_INFINITY);
-        for (position, key) in self.keys((), places)?.into_iter().enumerate() {
-            best.offer(position, key, &mut self.common.stream);
-        }
-        let chance = match self.weighs_rewards() {
-            true => self.chances((), places, 1, &mut |_| Ok(()))?.values[best.winner()],
-            false => 1.0,
-        };
-        Ok(Choice { place: places[best.winner()], propensity: Some(chance) })
+        self.choose_among(places)
     }
 
     fn keys(&mut self, (): (), places: &[usize]) -> Result<Vec<f64>> {
@@ -91,7 +95,7 @@ impl Decider for Agent {
         Ok(Chances { values, error: QUADRATURE_ERROR })
     }
 
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, (): (), Choice { place, propensity }: Choice) -> Result<()> {
         if let (true, Some(chance)) = (self.weighs_rewards(), propensity) {
             // Most selections are never answered under `missing`, so only the latest is of use.

@@ -255,7 +255,7 @@ impl Agent {
         origins.into_iter().map(Option::unwrap_or_default).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn refresh(&mut self, place: usize) {
         self.centre(place);
         if !self.state.stale && place < self.common.roster.active() {

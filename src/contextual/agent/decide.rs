@@ -19,7 +19,7 @@ const MOST_DRAWS: usize = 1_000_000_000;
 impl Agent {
     /// The learner has a column for each row of a context if weights are shared, and otherwise for
     /// each arm there has been.
-    #[inline]
+    #[inline(always)]
     pub(super) fn column(&self, place: usize) -> usize {
         if self.state.setup.shape.shared { place } else { self.common.roster.number(place) }
     }
@@ -29,7 +29,7 @@ impl Agent {
     }
 
     /// Marks the columns of `places`, or of all active arms. It is empty if that leaves none out.
-    #[inline]
+    #[inline(always)]
     fn offered(&self, places: Option<&[usize]>) -> Vec<bool> {
         let (columns, active) = (self.state.learner.scores.len(), self.arms().len());
         let count = places.map_or(active, <[usize]>::len);
@@ -73,19 +73,19 @@ impl Decider for Agent {
     type Context<'a> = Rows<'a>;
     const READS_CONTEXTS: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn prepare(&mut self, context: Rows) -> Result<()> {
         let shape = self.shape();
         let fits = (context.len(), context.features()) == (shape.rows(), shape.features);
         if fits { Ok(()) } else { Err(shape.misfit("context", context)) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mixing(&self) -> f64 {
         self.state.learner.uniform_share()
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, context: Rows, places: Option<&[usize]>) -> Result<Choice> {
         let offered = self.offered(places);
         let choice =
@@ -145,7 +145,7 @@ impl Decider for Agent {
         Ok(Chances { values: self.at_places(&columns, places), error })
     }
 
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, context: Rows, Choice { place, propensity }: Choice) -> Result<()> {
         let (column, learner) = (self.column(place), &mut self.state.learner);
         learner.pass_round();
@@ -165,7 +165,7 @@ impl Decider for Agent {
         self.state.setup.blueprint.rewards.check(reward)
     }
 
-    #[inline]
+    #[inline(always)]
     fn learn(
         &mut self,
         arm: usize,
