@@ -46,6 +46,32 @@ pub fn most_vector_indices(is_linear: bool) -> usize {
     if is_linear { 256 } else { 32 }
 }
 
+// Whole batches.
+
+/// Among more arms, the quadrature could meet its limit on atoms.
+pub const MOST_QUADRATURE_ARMS: usize = 1000;
+
+/// Finding the arms' chances by quadrature, or by a formula, and drawing their pulls.
+pub fn quadrature(arms: usize) -> f64 {
+    arms as f64 * (2000.0 + 25.0 * arms as f64)
+}
+
+pub fn closed_form(arms: usize) -> f64 {
+    150.0 * arms as f64
+}
+
+/// Finding the rival that is the hardest to tell from a leader.
+pub fn challenger(arms: usize) -> f64 {
+    10.0 * arms as f64
+}
+
+/// Placing the checkpoints that these rounds would hold by default. The real ones must not decide.
+pub fn checkpoints_within(start: u64, rounds: u64, horizon: u64, arms: usize) -> f64 {
+    let log = |round: u64| f64::from((round + 1).ilog2());
+    let share = (log(start + rounds) - log(start)) / log(horizon) + rounds as f64 / horizon as f64;
+    64.0 * share * 600.0 * arms as f64
+}
+
 // Lanes.
 
 /// With more arms a round no longer waits on its own latency, and with more rewards on their way

@@ -35,6 +35,7 @@ mod python;
 mod random;
 pub mod rule;
 mod simulation;
+mod verdict;
 
 pub use agent::arms::{Agent, ArmReport};
 pub use agent::{AgentSettings, LiveAgent};
@@ -46,3 +47,4 @@ pub use error::{Error, Result};
 pub use policy::Policy;
 pub use random::Stream;
 pub use simulation::{Engine, Environment, Simulation};
+pub use verdict::{Difference, Stop, Verdict};

@@ -44,6 +44,7 @@ NEEDED = {
     ml.ThompsonSampling: {"model": HYPOTHESES, "mix": 0.125},
     ml.Exp4: {"experts": HYPOTHESES},
     ml.EpochGreedy: {"model": HYPOTHESES},
+    ml.TopTwo: {"policy": ml.BetaTS(mix=0.01)},
     ml.LinearTS: {"sigma": 0.5},
     ml.LinUCB: {"sigma": 0.5},
 }

@@ -22,7 +22,9 @@ from motslab.custom.laws import beta, law, normal, point
 from motslab.intervals import Estimate
 from motslab.live.agent import Agent
 from motslab.live.base import Decision
+from motslab.live.verdict import Verdict
 from motslab.policies.base import Policy
+from motslab.policies.best_arm import SequentialHalving, TopTwo, TrackAndStop, Uniform
 from motslab.policies.index import IMED, KLUCB, MOSS, UCB, AdaUCB, EpsilonGreedy
 from motslab.policies.thompson import MOTS, MOTSJ, BetaTS, EpsilonTS, ExpTS, GaussianTS
 from motslab.policies.weighted import Exp3, Maillard, TsallisINF
@@ -84,15 +86,20 @@ __all__ = [
     "Replay",
     "Result",
     "RetiringBandit",
+    "SequentialHalving",
     "SquareCB",
     "Study",
     "StudyResult",
     "Table",
     "TableBandit",
     "ThompsonSampling",
+    "TopTwo",
     "Trace",
+    "TrackAndStop",
     "TsallisINF",
+    "Uniform",
     "ValueEstimate",
+    "Verdict",
     "__version__",
     "beta",
     "clipped_normal",

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from motslab import _checks, bandits
-from motslab.policies import index, thompson, weighted
+from motslab.policies import best_arm, index, thompson, weighted
 from motslab.policies.base import Policy, RecordedPolicy
 
 
@@ -18,7 +18,7 @@ def _built_in(base: type, *modules: ModuleType) -> dict[str, Any]:
     }
 
 
-ARM_POLICIES: dict[str, type[Policy]] = _built_in(Policy, index, thompson, weighted)
+ARM_POLICIES: dict[str, type[Policy]] = _built_in(Policy, index, thompson, weighted, best_arm)
 #: A result can name these, but they are not offered for use.
 _UNLISTED = {"ChapelleLiUCB": ARM_POLICIES.pop("ChapelleLiUCB")}
 
@@ -43,5 +43,7 @@ def described(description: dict[str, Any]) -> Policy:
     if "recorded" in constants:
         recorded = tuple(constants["recorded"].items())
         return RecordedPolicy(recorded_name=str(constants["name"]), recorded=recorded)
+    if constants.get("name") == "TopTwo":
+        constants["policy"] = described(constants["policy"])
     kinds = all_policies() | _UNLISTED
     return kinds[_checks.choice("the policy's name", constants.pop("name"), kinds)](**constants)

@@ -75,16 +75,30 @@ impl Discrete {
 
     /// The sum of `count` draws: a multinomial, unless single draws are cheaper.
     pub(crate) fn sum(&self, count: f64, stream: &mut Stream) -> f64 {
-        if count < 8.0 * self.values.len() as f64 {
+        if !self.is_quicker_by_value(count) {
             return (0..count as u64).map(|_| self.draw(stream)).sum();
         }
-        let mut left = count;
-        let terms = self.values.iter().zip(&self.shares).map(|(value, &share)| {
-            let times = binomial(left, share, stream);
-            left -= times;
-            value * times
-        });
-        terms.sum()
+        let mut sum = 0.0;
+        self.each_value(count, stream, |value, times, _| sum += value * times);
+        sum
+    }
+
+    pub(crate) fn is_quicker_by_value(&self, count: f64) -> bool {
+        count >= 8.0 * self.values.len() as f64
+    }
+
+    /// Visits each value with the times that it comes up in `count` draws.
+    pub(crate) fn each_value(
+        &self,
+        mut count: f64,
+        stream: &mut Stream,
+        mut visit: impl FnMut(f64, f64, &mut Stream),
+    ) {
+        for (&value, &share) in self.values.iter().zip(&self.shares) {
+            let times = binomial(count, share, stream);
+            count -= times;
+            visit(value, times, stream);
+        }
     }
 
     /// The least divergence to any distribution below `ceiling` with mean `target`: the largest

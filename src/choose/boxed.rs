@@ -1,11 +1,12 @@
 //! A policy's rule behind one interface, whichever shape it has.
 
-use super::{Chooser, FastDraws, FastIndices, Joint, Weighted};
+use super::{Chooser, FastDraws, FastIndices, Joint, Tracking, Weighted, chances_of};
 use crate::error::{Error, Result};
 use crate::law::Law;
 use crate::law::chances::winning_chances;
 use crate::random::Stream;
 use crate::rule::joint::{JointRule, Pick, WeightedRule};
+use crate::rule::tracking::TrackingRule;
 use crate::rule::{Arm, IndexRule, Requirements, RuleVisitor, ScoreRule, Statistic};
 
 /// A chooser whose caller holds each arm's statistic as `own` numbers.
@@ -20,6 +21,13 @@ pub trait BoxedChooser: Send + Sync {
 
     /// An arm, and the chance that it had if the rule weighs rewards by that.
     fn choose(&mut self, round: u64, stream: &mut Stream) -> (usize, f64);
+
+    /// As [`Chooser::note`], which may change the numbers of all arms.
+    fn note(&mut self, index: usize, own: &mut [f64], stream: &mut Stream);
+
+    fn batch_costs(&self, arms: usize) -> Option<(f64, f64)>;
+
+    fn standing_chances(&mut self, among: &[usize]) -> Result<Vec<f64>>;
 }
 
 /// `among` lists arms that have had their first rewards. Every call starts afresh, so that looking
@@ -49,6 +57,8 @@ pub enum Reads {
     /// A choice among some arms then needs the rule built for those alone.
     AllArms,
     WeightedSums,
+    /// All arms, with the selections that it is told of.
+    Selections,
 }
 
 /// A rule made ready for live use.
@@ -60,13 +70,13 @@ pub struct Built {
     pub blank: Vec<f64>,
 }
 
-struct Boxed<C: Chooser, R> {
-    chooser: C,
+pub struct Boxed<C: Chooser, R> {
+    pub(super) chooser: C,
     rule: R,
-    arms: Vec<Arm<C::Statistic>>,
+    pub(super) arms: Vec<Arm<C::Statistic>>,
 }
 
-fn built<C: Chooser + 'static, R: 'static>(
+pub fn built<C: Chooser + 'static, R: 'static>(
     chooser: C,
     rule: R,
     needs: Requirements,
@@ -100,6 +110,10 @@ impl RuleVisitor for Builder {
     fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<Built> {
         built(Weighted(Joint::new(rule, self.0)), (), needs, Reads::WeightedSums)
     }
+
+    fn tracking<R: TrackingRule>(self, rule: R, needs: Requirements) -> Result<Built> {
+        built(Tracking::new(rule, needs.first_pulls, self.0), (), needs, Reads::Selections)
+    }
 }
 
 impl<C: Chooser + Send + Sync, R: Send + Sync> BoxedChooser for Boxed<C, R> {
@@ -126,16 +140,20 @@ impl<C: Chooser + Send + Sync, R: Send + Sync> BoxedChooser for Boxed<C, R> {
         self.chooser.forget();
         (self.chooser.choose(&self.arms, round, stream), self.chooser.chance())
     }
-}
 
-/// The chance that a pick from these values falls on each.
-fn chances_of(pick: Pick, mut values: Vec<f64>) -> Result<Vec<f64>> {
-    if pick == Pick::Largest {
-        let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        values.iter_mut().for_each(|value| *value = f64::from(*value == top));
+    fn note(&mut self, index: usize, own: &mut [f64], stream: &mut Stream) {
+        self.chooser.note(&mut self.arms, index, stream);
+        let numbers = self.arms.iter_mut().flat_map(|arm| arm.own.numbers());
+        own.iter_mut().zip(numbers).for_each(|(place, number)| *place = *number);
     }
-    let total: f64 = values.iter().sum();
-    Ok(values.into_iter().map(|value| value / total).collect())
+
+    fn batch_costs(&self, arms: usize) -> Option<(f64, f64)> {
+        self.chooser.batch_costs(arms)
+    }
+
+    fn standing_chances(&mut self, among: &[usize]) -> Result<Vec<f64>> {
+        self.chooser.standing_chances(&self.arms, among)
+    }
 }
 
 impl<R: ScoreRule> BoxedRule for Boxed<FastDraws<R>, R> {
@@ -163,7 +181,7 @@ impl<R: IndexRule> BoxedRule for Boxed<FastIndices<R>, R> {
     }
 
     fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>> {
-        chances_of(Pick::Largest, self.indices(among, round))
+        Ok(chances_of(Pick::Largest, self.indices(among, round)))
     }
 }
 
@@ -190,7 +208,7 @@ impl<R: JointRule> BoxedRule for Boxed<Joint<R>, ()> {
     }
 
     fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>> {
-        chances_of(R::PICK, self.chooser.values_afresh(among, round))
+        Ok(chances_of(R::PICK, self.chooser.values_afresh(among, round)))
     }
 }
 
@@ -200,7 +218,7 @@ impl<R: WeightedRule> BoxedRule for Boxed<Weighted<R>, ()> {
     }
 
     fn chances(&mut self, among: &[usize], round: u64) -> Result<Vec<f64>> {
-        chances_of(R::PICK, self.chooser.0.values_afresh(among, round))
+        Ok(chances_of(R::PICK, self.chooser.0.values_afresh(among, round)))
     }
 
     fn begin_weighing(&mut self, round: u64) {
@@ -215,5 +233,15 @@ impl<R: WeightedRule> BoxedRule for Boxed<Weighted<R>, ()> {
 
     fn take_baselines(&mut self, sums: &mut [f64], rewards: f64) {
         self.chooser.take_baselines(sums.iter_mut(), rewards);
+    }
+}
+
+impl<R: TrackingRule> BoxedRule for Boxed<Tracking<R>, ()> {
+    fn keys(&mut self, among: &[usize], _: u64, _: &mut Stream) -> Vec<f64> {
+        self.chooser.priorities_afresh(&self.arms, among)
+    }
+
+    fn chances(&mut self, among: &[usize], _: u64) -> Result<Vec<f64>> {
+        Ok(chances_of(Pick::Largest, self.chooser.priorities_afresh(&self.arms, among)))
     }
 }

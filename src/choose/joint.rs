@@ -1,6 +1,8 @@
 //! Choosing by a rule whose values read all arms.
 
-use super::{Arms, Chooser, Explained, in_proportion, largest};
+use super::{Arms, Chooser, Explained, chances_of, in_proportion, largest};
+use crate::cost;
+use crate::error::Result;
 use crate::math::Column;
 use crate::random::Stream;
 use crate::rule::columns::ArmColumns;
@@ -53,6 +55,15 @@ impl<R: JointRule> Chooser for Joint<R> {
         if R::READS_ROUND {
             self.columns.memory.fill(f64::NEG_INFINITY);
         }
+    }
+
+    fn batch_costs(&self, arms: usize) -> Option<(f64, f64)> {
+        (!R::READS_ROUND).then(|| (cost::index_round(arms, false), cost::closed_form(arms)))
+    }
+
+    fn standing_chances(&mut self, _: &[Arm], among: &[usize]) -> Result<Vec<f64>> {
+        let values = self.values(1);
+        Ok(chances_of(R::PICK, among.iter().map(|&index| values[index]).collect()))
     }
 
     fn admit(&mut self, index: usize, round: u64) {

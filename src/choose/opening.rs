@@ -59,6 +59,10 @@ impl Opening {
         self.waiting.is_none()
     }
 
+    pub fn owes(&self) -> bool {
+        !self.owed.is_empty()
+    }
+
     /// Whether some arm waits.
     #[inline(always)]
     pub fn lasts(&mut self, arms: usize, waits: impl Fn(usize) -> bool) -> bool {

@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, prelude::*, u64x8};
 
 use crate::math::{Column, Vector, WIDTH, simd_level};
 use crate::random::Stream;
+use crate::rule::joint::Pick;
 
 /// The best of the scores offered so far that exceed a threshold.
 #[derive(Clone, Copy)]
@@ -139,4 +140,14 @@ pub fn in_proportion(weights: &Column, stream: &mut Stream) -> usize {
         reached += chunk[lane];
     }
     (found * WIDTH + lane).min(weights.len() - 1)
+}
+
+/// The chance that a pick from these values falls on each.
+pub fn chances_of(pick: Pick, mut values: Vec<f64>) -> Vec<f64> {
+    if pick == Pick::Largest {
+        let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        values.iter_mut().for_each(|value| *value = f64::from(*value == top));
+    }
+    let total: f64 = values.iter().sum();
+    values.into_iter().map(|value| value / total).collect()
 }

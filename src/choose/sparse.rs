@@ -8,7 +8,7 @@ use crate::random::{Stream, mean_wait, whole_rounds};
 use crate::rule::ScoreRule;
 
 pub struct Sparse<R> {
-    rule: R,
+    pub rule: R,
     first_pulls: f64,
     mean_skip: f64,
     /// Each arm's point, except within a round; −∞ for those that take no part.

@@ -4,11 +4,14 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::pick::Leaders;
 use super::sparse::Sparse;
-use super::{Arms, Ceilings, Chooser, Draws};
+use super::{Arms, Ceilings, Chooser, Draws, chances_of};
 use crate::cost;
+use crate::error::Result;
+use crate::law::chances::exact_winning_chances;
 use crate::law::{Law, MOST_TERMS};
 use crate::math::{Aligned, Column, Vector, WIDTH, aligned, simd_level};
 use crate::random::{OneRun, Stream};
+use crate::rule::joint::Pick;
 use crate::rule::{Arm, IndexRule, ScoreRule};
 
 /// Every arm's law as vectors of its terms.
@@ -116,6 +119,19 @@ impl<R: ScoreRule> Chooser for FastDraws<R> {
             Self::Scalar(draws) => draws.choose(arms, round, stream),
         }
     }
+
+    fn batch_costs(&self, arms: usize) -> Option<(f64, f64)> {
+        let has_parts = !matches!(self, Self::Scalar(_)) && arms <= cost::MOST_QUADRATURE_ARMS;
+        has_parts.then(|| (self.cost(arms), cost::quadrature(arms)))
+    }
+
+    fn standing_chances(&mut self, arms: &Arms<Self>, among: &[usize]) -> Result<Vec<f64>> {
+        let (Self::Vector(Board { rule, .. }) | Self::Sparse(Sparse { rule, .. })) = self else {
+            unreachable!("scalar draws give no cost");
+        };
+        let laws = among.iter().filter_map(|&index| rule.law(index, &arms[index]).parts());
+        exact_winning_chances(&Vec::from_iter(laws))
+    }
 }
 
 /// Every arm's index, found afresh in each round.
@@ -192,5 +208,17 @@ impl<R: IndexRule> Chooser for FastIndices<R> {
             Self::Vector(rule, lines) => lines.choose(rule, rule.time_term_at(round), stream),
             Self::Bounded(ceilings) => ceilings.choose(arms, round, stream),
         }
+    }
+
+    fn batch_costs(&self, arms: usize) -> Option<(f64, f64)> {
+        let stands =
+            matches!(self, Self::Bounded(bounded) if bounded.rule.time_term(1.0).is_none());
+        stands.then(|| (cost::index_round(arms, true), cost::closed_form(arms)))
+    }
+
+    fn standing_chances(&mut self, arms: &[Arm], among: &[usize]) -> Result<Vec<f64>> {
+        let (Self::Vector(rule, _) | Self::Bounded(Ceilings { rule, .. })) = self;
+        let indices = among.iter().map(|&index| rule.index_of(&arms[index], 0.0));
+        Ok(chances_of(Pick::Largest, indices.collect()))
     }
 }

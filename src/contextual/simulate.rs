@@ -7,7 +7,7 @@ use super::policy::Policy;
 use super::rows::OwnedRows;
 use crate::agent::Choice;
 use crate::engine::feedback::{Feedback, Queue};
-use crate::engine::recorder::Recorder;
+use crate::engine::recorder::{Recorder, rounds_per_report};
 use crate::error::{Error, Result, require};
 use crate::memory::check_fits;
 use crate::random::{Purpose, Stream};
@@ -74,7 +74,7 @@ impl Environment for Bandit {
 
     fn play(&self, policy: &Policy, job: Job) -> Result<Outcome> {
         let (simulation, (setup, bytes)) = (job.simulation, self.fit(policy, job.simulation)?);
-        job.fill(setup.shape.arms, |batch| {
+        job.fill(setup.shape.arms, &[], |batch| {
             batch.play(bytes, &|mut recorders| {
                 while !recorders.is_empty() {
                     let pair = recorders.split_off(recorders.len().saturating_sub(2));
@@ -105,6 +105,9 @@ impl Bandit {
     /// Checks that the policy can play, and returns its setup and the memory of one run.
     pub(crate) fn fit(&self, policy: &Policy, simulation: &Simulation) -> Result<(Setup, f64)> {
         simulation.rounds()?;
+        if simulation.stop.is_some() {
+            return Err(Error::Invalid("no stopping rule fits a bandit with contexts".into()));
+        }
         if let Some(instances) = self.instances() {
             let (end, allowed) = (simulation.first_run + simulation.runs, instances as u64);
             require(end <= allowed, "runs", &format!("at most the {allowed} instances"), end)?;
@@ -147,8 +150,8 @@ impl Bandit {
         }
         let entries = self.entries_per_row();
         let work = setup.steps(entries).saturating_add(entries * setup.shape.arms);
-        while let Some(first) = runs.first() {
-            for _ in 0..first.recorder.rounds_to_report(work) {
+        while let left @ 1.. = runs[0].recorder.rounds_left() {
+            for _ in 0..left.min(rounds_per_report(work)) {
                 runs.iter_mut().for_each(|run| run.world.next_round());
                 for run in &mut runs {
                     run.choice = run.learner.choose(run.world.context(), &mut run.stream)?;
@@ -156,7 +159,6 @@ impl Bandit {
                 runs.iter_mut().try_for_each(|run| run.finish_round(feedback))?;
             }
             runs.iter_mut().try_for_each(|run| run.recorder.report())?;
-            runs.retain(|run| run.recorder.rounds_left() > 0);
         }
         Ok(())
     }

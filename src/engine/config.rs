@@ -8,6 +8,7 @@ use crate::bandit::reward::Reward;
 use crate::bandit::{Bandit, Kind};
 use crate::error::Result;
 use crate::rule::{Arm, Centring, Requirements, Statistic};
+use crate::verdict::Referee;
 
 /// A larger batch of single draws would hold up a run's reports, and with them Ctrl-C.
 const MOST_SINGLE_DRAWS: u64 = 1_000_000;
@@ -23,8 +24,8 @@ pub struct RunConfig<'a> {
     pub strategy: Strategy,
     /// The statistics that runs start from; none if empty.
     pub start: &'a [Arm],
-    /// A rule can end a run after any round, so every round must be played.
-    pub may_stop: bool,
+    /// What each run starts with, if a rule can end it. No batch is then skipped.
+    pub referee: Option<&'a Referee>,
 }
 
 /// A run that is ready to be played on.
@@ -59,7 +60,9 @@ impl RunConfig<'_> {
 
     /// A run's reward distributions as the policy will see them.
     pub(super) fn stationary(&self, run: u64) -> Stationary {
-        Stationary::new(self.bandit.rewards(run), &self.needs)
+        // A referee sees the rewards themselves.
+        let binarise = self.needs.binarise && self.referee.is_none();
+        Stationary::new(self.bandit.rewards(run), &Requirements { binarise, ..self.needs })
     }
 
     /// The statistics that a run starts from, centred as its rewards will be.
@@ -80,12 +83,21 @@ impl RunConfig<'_> {
         RunState { arms: self.arms(recorder.run), recorder }
     }
 
+    /// How many times dearer the referee can make a round.
+    pub(super) fn look_steps(&self) -> usize {
+        if self.referee.is_some_and(Referee::keeps_peak) { 16 } else { 1 }
+    }
+
     /// Whether rewards can be drawn when they arrive, for a rule that may read only their totals.
     pub(super) fn can_defer(&self, reads_totals: bool) -> bool {
-        let singly =
-            !reads_totals || matches!(self.bandit.rewards(0), [Reward::Sampled { .. }, ..]);
+        let singly = match self.bandit.rewards(0) {
+            [Reward::Sampled { .. }, ..] => true,
+            [Reward::Poisson { .. } | Reward::Exponential { .. }, ..] => {
+                !reads_totals || self.referee.is_some_and(Referee::reads_squares)
+            }
+            _ => !reads_totals,
+        };
         self.strategy != Strategy::Plain
-            && !self.may_stop
             && matches!(self.bandit.kind, Kind::Stationary(_))
             && !(singly && self.feedback.batch > MOST_SINGLE_DRAWS)
     }

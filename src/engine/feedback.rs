@@ -114,6 +114,19 @@ impl Line {
         }
     }
 
+    /// Takes each arm's pulls in the rounds after `round`, which must be [alike](Self::alike_rounds).
+    pub fn push_all(
+        &mut self,
+        counts: &[f64],
+        mut round: u64,
+        mut deliver: impl FnMut(usize, u64),
+    ) {
+        for (arm, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
+            round += count as u64;
+            self.push(arm, count as u64, round, &mut deliver);
+        }
+    }
+
     #[inline(always)]
     fn enter(&mut self, arm: usize, count: u64) {
         if self.feedback.delay == 0 {
@@ -170,6 +183,12 @@ impl Line {
     #[inline]
     pub fn frozen_rounds(&self, round: u64) -> u64 {
         self.batch_end - round
+    }
+
+    /// The rounds after `round` that are also alike in when their rewards arrive.
+    pub fn alike_rounds(&self, round: u64) -> u64 {
+        let Feedback { batch, delay } = self.feedback;
+        self.frozen_rounds(round).min(batch - (round + delay) % batch)
     }
 
     pub fn batch(&self) -> u64 {

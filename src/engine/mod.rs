@@ -1,5 +1,6 @@
 //! Playing whole runs: round by round, or skipping the rounds that the leader wins anyway.
 
+mod batches;
 mod config;
 pub mod feedback;
 mod index_skip;
@@ -18,11 +19,14 @@ pub mod trace;
 
 pub use config::{RunConfig, RunState};
 pub use mode::{Mode, Strategy};
-pub use outcome::Outcome;
+pub use outcome::{Outcome, Output};
 
-use crate::choose::{Chooser, Draws, FastDraws, FastIndices, Indices, Joint, SumTree, Weighted};
+use crate::choose::{
+    Chooser, Draws, FastDraws, FastIndices, Indices, Joint, SumTree, Tracking, Weighted,
+};
 use crate::error::Result;
 use crate::rule::joint::{ExponentialWeights, JointRule, WeightedRule};
+use crate::rule::tracking::TrackingRule;
 use crate::rule::{Arm, IndexRule, Requirements, RuleVisitor, ScoreRule};
 use index_skip::IndexSkip;
 use joint_skip::JointSkip;
@@ -63,15 +67,15 @@ impl Player<'_, '_> {
         })
     }
 
-    /// For a chooser that is no rule's.
-    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    /// For a chooser that has no lanes, and cannot skip.
     pub fn round_by_round<C: Chooser>(
         self,
         needs: Requirements,
         new: impl Fn() -> C + Sync,
     ) -> Result<()> {
         let no_lanes = None::<Weighing<ExponentialWeights>>;
-        self.play(needs, no_lanes, false, &|config, runs| rounds::play(config, runs, &new))
+        let defers = C::READS_TOTALS && self.config.can_defer(true);
+        self.play(needs, no_lanes, defers, &|config, runs| rounds::play(config, runs, &new))
     }
 }
 
@@ -86,7 +90,9 @@ impl RuleVisitor for Player<'_, '_> {
             Strategy::Plain => FastDraws::Scalar(Draws::new(rule.clone(), needs.first_pulls, arms)),
             _ => FastDraws::new(rule.clone(), needs.first_pulls, arms),
         };
-        self.play(needs, Scored::new(rule.clone(), arms), defers, &|config, runs| match defers {
+        self.play(needs, Scored::new(rule.clone(), arms), defers, &|config, runs| match defers
+            && batches::leaves_room_to_skip(config, chooser)
+        {
             true => schedule::play(config, runs, skipper),
             false => rounds::play(config, runs, chooser),
         })
@@ -95,7 +101,9 @@ impl RuleVisitor for Player<'_, '_> {
     fn indices<R: IndexRule>(self, rule: R, needs: Requirements) -> Result<()> {
         let (arms, defers) = (self.config.bandit.arms(), self.config.can_defer(true));
         self.play(needs, Some(Indexed(rule.clone())), defers, &|config, runs| {
-            if defers {
+            if defers
+                && batches::leaves_room_to_skip(config, || FastIndices::new(rule.clone(), arms))
+            {
                 schedule::play(config, runs, || IndexSkip::new(rule.clone(), arms, config.strategy))
             } else if config.strategy == Strategy::Plain {
                 rounds::play(config, runs, || Indices::new(rule.clone(), arms))
@@ -107,12 +115,19 @@ impl RuleVisitor for Player<'_, '_> {
 
     fn joint<R: JointRule>(self, rule: R, needs: Requirements) -> Result<()> {
         let (arms, defers) = (self.config.bandit.arms(), self.config.can_defer(true));
-        self.play(needs, Some(Jointly(rule.clone())), defers, &|config, runs| match defers {
+        self.play(needs, Some(Jointly(rule.clone())), defers, &|config, runs| match defers
+            && config.referee.is_none()
+        {
             true => {
                 schedule::play(config, runs, || JointSkip::new(rule.clone(), arms, config.strategy))
             }
             false => rounds::play(config, runs, || Joint::new(rule.clone(), arms)),
         })
+    }
+
+    fn tracking<R: TrackingRule>(self, rule: R, needs: Requirements) -> Result<()> {
+        let arms = self.config.bandit.arms();
+        self.round_by_round(needs, || Tracking::new(rule.clone(), needs.first_pulls, arms))
     }
 
     fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<()> {

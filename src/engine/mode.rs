@@ -11,11 +11,12 @@ pub enum Mode {
     Step,
     Jump,
     Speculation,
+    Batch,
 }
 
 impl Mode {
-    pub const NAMES: [&str; 7] =
-        ["rounds", "lanes", "vector", "block", "step", "jump", "speculation"];
+    pub const NAMES: [&str; 8] =
+        ["rounds", "lanes", "vector", "block", "step", "jump", "speculation", "batch"];
 }
 
 /// How modes are chosen. All but the first two are for tests.

@@ -1,18 +1,11 @@
 //! One run's record: its round, its regret at the checkpoints, its pulls and its other outputs.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::{Mode, Outcome};
+use super::{Mode, Outcome, Output};
 use crate::error::{Error, Result};
-use crate::random::NEVER;
-
-/// The output that holds the rounds a run played, where a rule can end it before its horizon.
-pub const STOPPED: &str = "stopped";
-/// The output that holds the rounds played in each [`Mode`].
-pub const MODES: &str = "modes";
-
-/// Whether a run ends now, given its pulls so far.
-pub type StopRule = dyn Fn(&[i64]) -> bool + Send + Sync;
+use crate::random::{NEVER, prefix_costs};
 
 /// What workers and the thread that watches them tell each other.
 #[derive(Default)]
@@ -42,8 +35,9 @@ pub struct Recorder<'a> {
     checkpoints: &'a [u64],
     regrets: std::slice::IterMut<'a, f64>,
     pulls: &'a mut [i64],
-    others: Vec<(&'static str, &'a mut [i64])>,
-    stop: Option<&'a StopRule>,
+    /// This run's row of each [`Output`]; empty unless that was asked for.
+    others: [&'a mut [i64]; Output::NAMES.len()],
+    seed: u128,
     /// The mode in use, and the rounds played before it.
     mode: (Mode, u64),
     progress: &'a Progress,
@@ -55,7 +49,7 @@ impl<'a> Recorder<'a> {
     pub fn for_each_run(
         outcome: &'a mut Outcome,
         first_run: u64,
-        stop: Option<&'a StopRule>,
+        seed: u128,
         progress: &'a Progress,
     ) -> impl ExactSizeIterator<Item = Self> {
         let (runs, Outcome { rounds, regret, pulls, others }) = (outcome.runs(), outcome);
@@ -63,7 +57,11 @@ impl<'a> Recorder<'a> {
             let length = values.len() / runs;
             values.chunks_mut(length)
         };
-        let mut others: Vec<_> = others.iter_mut().map(|(&name, all)| (name, rows(all))).collect();
+        let mut other_rows = Output::NAMES.map(|_| None);
+        for (name, values) in others {
+            let place = Output::NAMES.iter().position(|other| other == name);
+            other_rows[place.expect("it is an output's name")] = Some(rows(values));
+        }
         let (checkpoints, rows) = (&**rounds, regret.chunks_mut(rounds.len()).zip(rows(pulls)));
         rows.enumerate().map(move |(offset, (regrets, pulls))| Self {
             run: first_run + offset as u64,
@@ -74,21 +72,48 @@ impl<'a> Recorder<'a> {
             checkpoints,
             regrets: regrets.iter_mut(),
             pulls,
-            others: others
-                .iter_mut()
-                .flat_map(|(name, rows)| Some((*name, rows.next()?)))
-                .collect(),
-            stop,
+            others: other_rows
+                .each_mut()
+                .map(|rows| rows.as_mut().and_then(Iterator::next).unwrap_or_default()),
+            seed,
             mode: (Mode::Rounds, 0),
             progress,
             parts_reported: 0,
         })
     }
 
-    /// This run's row of an output, if that was asked for.
+    /// Sets an output of one number, if it was asked for.
     #[inline]
-    pub fn output(&mut self, name: &str) -> Option<&mut [i64]> {
-        self.others.iter_mut().find(|other| other.0 == name).map(|other| &mut *other.1)
+    pub fn put(&mut self, output: Output, value: i64) {
+        if let [place] = self.others[output as usize] {
+            *place = value;
+        }
+    }
+
+    /// Ends the run now, with a winner or without.
+    pub fn stop(&mut self, winner: Option<usize>) {
+        self.pass_checkpoints(self.horizon, 0.0);
+        self.horizon = self.round;
+        self.put(Output::Stopped, self.round as i64);
+        self.put(Output::Winner, winner.map_or(-1, |arm| arm as i64));
+    }
+
+    /// Names the arm with the highest merit as the winner, unless all are NaN. The run's number breaks
+    /// ties, so that no stream is used.
+    #[inline]
+    pub fn recommend(&mut self, merits: impl Iterator<Item = f64>) {
+        let (mut best, mut winner, mut ties) = (f64::NEG_INFINITY, -1, 0);
+        for (arm, merit) in merits.enumerate() {
+            if merit == best {
+                ties += 1;
+                let lot = scrambled(scrambled(self.seed as u64 ^ scrambled(self.run)) ^ arm as u64);
+                winner = if lot.is_multiple_of(ties) { arm as i64 } else { winner };
+            }
+            let is_better = merit > best;
+            (best, winner, ties) =
+                select_unpredictable(is_better, (merit, arm as i64, 1), (best, winner, ties));
+        }
+        self.put(Output::Winner, winner);
     }
 
     /// Takes the rounds that a run starts from as played, in no mode.
@@ -99,7 +124,7 @@ impl<'a> Recorder<'a> {
     /// Counts the coming rounds as played in `mode`.
     #[inline(always)]
     pub fn enter(&mut self, mode: Mode) {
-        if !self.others.is_empty() {
+        if !self.others[Output::Modes as usize].is_empty() {
             self.count_mode(mode);
         }
     }
@@ -108,14 +133,7 @@ impl<'a> Recorder<'a> {
     fn count_mode(&mut self, next: Mode) {
         let (round, (mode, since)) =
             (self.round, std::mem::replace(&mut self.mode, (next, self.round)));
-        if let Some(counts) = self.output(MODES) {
-            counts[mode as usize] += (round - since) as i64;
-        }
-    }
-
-    /// The rounds to play before the next report, when a round costs about `work` steps.
-    pub fn rounds_to_report(&self, work: usize) -> u64 {
-        if self.stop.is_some() { 1 } else { rounds_per_report(work).min(self.rounds_left()) }
+        self.others[Output::Modes as usize][mode as usize] += (round - since) as i64;
     }
 
     #[inline(always)]
@@ -160,6 +178,23 @@ impl<'a> Recorder<'a> {
         (self.round, self.regret) = (end, regret + gap * (end - round) as i64 as f64);
     }
 
+    /// Plays so many pulls of each arm, in uniformly random order.
+    pub fn record_shuffled(&mut self, counts: &[f64], gaps: &[f64]) {
+        let (start, regret) = (self.round, self.regret);
+        let end = start + counts.iter().sum::<f64>() as u64;
+        let whole = regret + counts.iter().zip(gaps).map(|(count, gap)| count * gap).sum::<f64>();
+        if self.next_checkpoint < end {
+            let inside = self.checkpoints.iter().take_while(|&&round| round < end);
+            let positions = Vec::from_iter(inside.map(|round| round - start));
+            let key = (self.seed, self.run, start);
+            prefix_costs(counts, gaps, &positions, key, |cost| {
+                self.reach(self.next_checkpoint, (regret + cost).min(whole));
+            });
+        }
+        self.add_pulls(counts.iter().copied());
+        self.reach(end, whole);
+    }
+
     /// Moves on to `round` with this regret, passing no checkpoint before it.
     #[inline(always)]
     pub fn reach(&mut self, round: u64, regret: f64) {
@@ -183,16 +218,10 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Asks the stop rule, publishes progress, and fails if the simulation is interrupted. Call it
+    /// Publishes progress, and fails if the simulation is interrupted. Call it
     /// every few milliseconds, and after a run's last round.
     pub fn report(&mut self) -> Result<()> {
         self.enter(self.mode.0);
-        if self.stop.is_some_and(|stops| self.round == self.horizon || stops(self.pulls)) {
-            self.pass_checkpoints(self.horizon, 0.0);
-            self.horizon = self.round;
-            let round = self.round as i64;
-            self.output(STOPPED).into_iter().for_each(|row| row.fill(round));
-        }
         let parts = (self.round as f64 / self.horizon as f64 * Progress::PARTS_PER_RUN) as u64;
         // Threads share this counter, so short runs leave it alone until they end.
         if parts - self.parts_reported > 0 && (self.round > 1 << 14 || self.round == self.horizon) {
@@ -206,4 +235,12 @@ impl<'a> Recorder<'a> {
 /// The rounds to play between reports, when a round costs about `work` steps.
 pub fn rounds_per_report(work: usize) -> u64 {
     ((1 << 17) / work as u64).max(1)
+}
+
+/// A step of SplitMix64.
+fn scrambled(word: u64) -> u64 {
+    let word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
 }

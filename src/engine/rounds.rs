@@ -1,9 +1,9 @@
 //! Runs played one round at a time, on any bandit. With a literal chooser this is the plain engine.
 
 use super::feedback::Queue;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, rounds_per_report};
 use super::run::Stationary;
-use super::{RunConfig, RunState};
+use super::{Output, RunConfig, RunState, batches};
 use crate::bandit::Kind;
 use crate::bandit::retiring::Items;
 use crate::bandit::table::Table;
@@ -11,6 +11,7 @@ use crate::choose::{Chooser, Opening};
 use crate::error::Result;
 use crate::random::{Purpose, Stream};
 use crate::rule::{Arm, Requirements, Statistic};
+use crate::verdict::{Referee, Tally};
 
 enum Source<'a> {
     Stationary(Stationary),
@@ -48,6 +49,7 @@ pub struct Rounds<'a, 'b, C: Chooser> {
     /// The arms that the current delivery changed, and per arm the round of its last change.
     changed: Vec<usize>,
     changed_in: Vec<u64>,
+    referee: Option<Box<Referee>>,
 }
 
 impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
@@ -76,6 +78,7 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
             joined: vec![0; arms.len()],
             changed: Vec::new(),
             changed_in: vec![0; arms.len()],
+            referee: config.referee.cloned().map(Box::new),
             needs: config.needs,
             chooser,
             recorder,
@@ -105,6 +108,7 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
             Some(arm) => arm,
             None => self.chooser.choose(&self.arms, round, &mut self.stream),
         };
+        self.chooser.note(&mut self.arms, arm, &mut self.stream);
         let (reward, regret) = match &self.source {
             Source::Stationary(arms) => (arms.rewards[arm].draw(&mut self.stream), arms.gaps[arm]),
             Source::Table(table) => table.pull(arm, round),
@@ -139,9 +143,24 @@ impl<'a, 'b, C: Chooser> Rounds<'a, 'b, C> {
 
     #[inline(always)]
     fn deliver(&mut self, Pull { arm, reward, chance, .. }: Pull) {
+        if let Some(referee) = &mut self.referee {
+            referee.observe(arm, Tally::of_one(reward), f64::from(reward != 0.0));
+        }
         let reward = self.needs.counted(reward, &mut self.stream);
         self.chooser.observe(&mut self.arms, arm, reward, chance);
     }
+}
+
+/// Lets the referee look if a batch has just ended, and ends the run if it says so or is over.
+#[inline(always)]
+pub fn look(referee: &mut Referee, recorder: &mut Recorder, batch: u64) -> Result<()> {
+    let is_due = batch == 1 || recorder.round.is_multiple_of(batch) || recorder.rounds_left() == 0;
+    let outcome = if is_due { referee.look()? } else { None };
+    if outcome.is_some() || recorder.rounds_left() == 0 {
+        recorder.stop(outcome.flatten());
+        recorder.put(Output::Peak, (referee.peak * (1u64 << 53) as f64) as i64);
+    }
+    Ok(())
 }
 
 /// Plays a group of runs to their end, a round of each in turn.
@@ -150,20 +169,39 @@ pub fn play<C: Chooser>(
     states: Vec<RunState>,
     new_chooser: impl Fn() -> C,
 ) -> Result<()> {
+    if C::READS_TOTALS && config.can_defer(true) && !config.feedback.is_immediate() {
+        return states
+            .into_iter()
+            .try_for_each(|state| batches::play(config, state, new_chooser()));
+    }
     let start = |state| Rounds::new(config, state, new_chooser());
     let mut runs: Vec<_> = states.into_iter().map(start).collect();
     let mut played = vec![Played::default(); runs.len()];
+    let stretch = rounds_per_report(config.bandit.arms() * config.look_steps());
     while let Some(first) = runs.first() {
-        for _ in 0..first.recorder.rounds_to_report(config.bandit.arms()) {
+        for _ in 0..first.recorder.rounds_left().min(stretch) {
             // All choose before any is fed, so that their short chains of arithmetic overlap.
             for (run, played) in runs.iter_mut().zip(&mut played) {
                 *played = run.play();
             }
+            let mut goes_on = true;
             for (run, played) in runs.iter_mut().zip(&played) {
                 run.feed(played);
+                if let Some(referee) = &mut run.referee {
+                    look(referee, &mut run.recorder, config.feedback.batch)?;
+                    goes_on &= run.recorder.rounds_left() > 0;
+                }
+            }
+            if !goes_on {
+                break;
             }
         }
-        runs.iter_mut().try_for_each(|run| run.recorder.report())?;
+        for Rounds { recorder, chooser, arms, referee, .. } in &mut runs {
+            if recorder.rounds_left() == 0 && referee.is_none() {
+                recorder.recommend((0..arms.len()).map(|index| chooser.merit(arms, index)));
+            }
+            recorder.report()?;
+        }
         runs.retain(|run| run.recorder.rounds_left() > 0);
     }
     Ok(())

@@ -1,9 +1,12 @@
 //! One run on a stationary bandit, which can play an arm for many rounds at the cost of one.
 
+use super::batches::WholeBatches;
 use super::feedback::Line;
 use super::recorder::Recorder;
-use super::{RunConfig, RunState, look_ahead};
+use super::{Mode, RunConfig, RunState, look_ahead};
 use crate::bandit::reward::{Reward, best_mean};
+use crate::choose::Chooser;
+use crate::error::Result;
 use crate::random::{NEVER, Purpose, Stream, mean_wait, whole_rounds};
 use crate::rule::{Arm, Centring, Mixing, Requirements, Statistic, WindowBounds};
 
@@ -48,6 +51,8 @@ pub struct Run<'a, S = ()> {
     pub stream: Stream,
     pub bandit: Stationary,
     line: Option<Line>,
+    /// Set where a whole batch can be cheaper than its rounds.
+    pub whole_batches: Option<WholeBatches>,
     mixing: Mixing,
     /// The next round that goes to a uniformly random arm.
     next_mixed: u64,
@@ -63,6 +68,7 @@ impl<'a, S: Statistic> Run<'a, S> {
             stream: Stream::new(config.seed, recorder.run, Purpose::Play),
             bandit: config.stationary(recorder.run),
             line: late.then(|| Line::new(config.feedback, arms.len(), recorder.round)),
+            whole_batches: None,
             mixing: config.needs.mixing,
             next_mixed: NEVER,
             mixing_wait: (0.0, f64::INFINITY),
@@ -185,6 +191,49 @@ impl<'a, S: Statistic> Run<'a, S> {
     #[inline(never)]
     fn pull_apart(&mut self, arm: usize, count: u64, changed: &mut impl FnMut(&[Arm<S>], usize)) {
         self.pull(arm, count, changed);
+    }
+
+    /// The rounds up to the next change in when rewards arrive, and whether to draw them at once.
+    pub fn next_stretch(&self) -> Option<(u64, bool)> {
+        let whole = self.whole_batches?;
+        let rounds =
+            self.line.as_ref()?.alike_rounds(self.recorder.round).min(self.recorder.rounds_left());
+        Some((rounds, rounds > 0 && whole.pays(&self.recorder, rounds)))
+    }
+
+    /// Rough nanoseconds a round without skipping, given those of a single one.
+    pub fn unskipped_cost(&self, single: f64) -> f64 {
+        let Some((whole, line)) = self.whole_batches.zip(self.line.as_ref()) else { return single };
+        single.min(whole.cost(&self.recorder, line.batch()))
+    }
+
+    /// Plays the rounds of [`Self::next_stretch`] in one draw.
+    pub fn pull_whole(
+        &mut self,
+        chooser: &mut impl Chooser<Statistic = S>,
+        rounds: u64,
+    ) -> Result<()> {
+        let Self {
+            arms,
+            stream,
+            bandit,
+            recorder,
+            line: Some(line),
+            whole_batches: Some(whole),
+            ..
+        } = self
+        else {
+            return Ok(());
+        };
+        let counts = whole.draw(chooser, arms, rounds, stream)?;
+        line.push_all(&counts, recorder.round, |arm, count| {
+            deliver(&mut arms[arm], &bandit.rewards[arm], count, stream);
+            chooser.refresh(arms, arm);
+        });
+        recorder.enter(Mode::Batch);
+        recorder.record_shuffled(&counts, &bandit.gaps);
+        self.schedule_mixing(self.recorder.round);
+        self.recorder.report()
     }
 
     /// Whether rewards reach the policy at once.

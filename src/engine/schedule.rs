@@ -2,12 +2,13 @@
 //!
 //! Each run's modes follow from its own counted work, so the grouping changes no result.
 
+use super::batches::WholeBatches;
 use super::recorder::rounds_per_report;
 use super::run::Run;
 use super::{Mode, RunConfig, RunState};
 use crate::choose::{Chooser, Opening};
 use crate::error::Result;
-use crate::rule::Statistic;
+use crate::rule::{Arm, Statistic};
 
 /// Rough nanoseconds of skipping between reports.
 pub const WORK_PER_REPORT: f64 = 2e6;
@@ -44,12 +45,16 @@ impl<'a, S: Skipper> Member<'a, S> {
         );
         let stepper = skipper.stepper();
         stepper.refresh_all(&run.arms);
+        run.whole_batches = WholeBatches::new(config, stepper).filter(|_| config.strategy.plans());
         let report_every = rounds_per_report(run.arms.len()).next_power_of_two();
         loop {
             let (round, waits) =
                 (run.next_round(), |index: usize| run.arms[index].pulls < config.needs.first_pulls);
             if run.recorder.rounds_left() == 0 || !opening.lasts(arms, waits) {
                 break;
+            } else if let Some((rounds, true)) = run.next_stretch().filter(|_| !opening.owes()) {
+                run.pull_whole(stepper, rounds)?;
+                continue;
             }
             let arm = match opening.arm(
                 config.needs.mixing.at(round as f64),
@@ -80,6 +85,18 @@ impl<'a, S: Skipper> Member<'a, S> {
         while self.steps_owed == 0 && self.run.recorder.rounds_left() > 0 {
             self.steps_owed = self.skipper.skip(&mut self.run).min(self.run.recorder.rounds_left());
             self.run.recorder.report()?;
+            while let Some((rounds, pays)) = self.run.next_stretch().filter(|_| self.steps_owed > 0)
+            {
+                if !pays {
+                    self.steps_owed = self.steps_owed.min(rounds);
+                    break;
+                }
+                self.run.pull_whole(self.skipper.stepper(), rounds)?;
+                self.steps_owed = self.steps_owed.saturating_sub(rounds);
+            }
+        }
+        if self.run.recorder.rounds_left() == 0 {
+            self.run.recorder.recommend(self.run.arms.iter().map(Arm::mean));
         }
         self.run.recorder.enter(Mode::Vector);
         Ok(())

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::Outcome;
-use super::recorder::{Progress, Recorder, StopRule};
+use super::recorder::{Progress, Recorder};
 use crate::error::{Error, Result};
 use crate::math::WIDTH;
 use crate::memory::check_fits;
@@ -33,7 +33,7 @@ pub struct Batch<'a> {
     pub first_run: u64,
     pub threads: usize,
     pub outcome: &'a mut Outcome,
-    pub stop: Option<&'a StopRule>,
+    pub seed: u128,
     pub watcher: Watcher<'a>,
     pub surround: Option<Surround>,
 }
@@ -57,7 +57,7 @@ impl Batch<'_> {
         check_fits(bytes * (threads * largest_group) as f64, "the runs in progress")?;
 
         let progress = Progress::default();
-        let recorders = Recorder::for_each_run(self.outcome, self.first_run, self.stop, &progress);
+        let recorders = Recorder::for_each_run(self.outcome, self.first_run, self.seed, &progress);
         let queue = Mutex::new(recorders);
         let work = || loop {
             let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);

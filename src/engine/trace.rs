@@ -3,9 +3,10 @@
 use super::recorder::{Progress, Recorder};
 use super::rounds::Rounds;
 use super::{Outcome, RunConfig};
-use crate::choose::{Draws, Explained, Indices, Joint, Weighted};
+use crate::choose::{Draws, Explained, Indices, Joint, Tracking, Weighted};
 use crate::error::Result;
 use crate::rule::joint::{JointRule, WeightedRule};
+use crate::rule::tracking::TrackingRule;
 use crate::rule::{Centring, IndexRule, Requirements, RuleVisitor, ScoreRule};
 
 /// One run, round by round.
@@ -41,7 +42,7 @@ impl Tracer<'_> {
         let arms = self.config.bandit.arms();
         let mut outcome = Outcome::new(1, vec![self.horizon], arms, &[])?;
         let progress = Progress::default();
-        let mut recorders = Recorder::for_each_run(&mut outcome, 0, None, &progress);
+        let mut recorders = Recorder::for_each_run(&mut outcome, 0, self.config.seed, &progress);
         let recorder = recorders.next().expect("there is one run");
         let mut run = Rounds::new(&self.config, self.config.start_run(recorder), chooser);
         let mut trace = Trace::default();
@@ -77,6 +78,11 @@ impl RuleVisitor for Tracer<'_> {
     fn joint<R: JointRule>(self, rule: R, needs: Requirements) -> Result<Trace> {
         let chooser = Joint::new(rule, self.config.bandit.arms());
         self.follow(needs, chooser, R::BOUNDS_MEANS)
+    }
+
+    fn tracking<R: TrackingRule>(self, rule: R, needs: Requirements) -> Result<Trace> {
+        let chooser = Tracking::new(rule, needs.first_pulls, self.config.bandit.arms());
+        self.follow(needs, chooser, false)
     }
 
     fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<Trace> {

@@ -80,3 +80,14 @@ fn kl_laws() {
     check_envelopes(KlTails { mean: 0.0, weight: 9.0, divergence: Bernoulli });
     check_envelopes(KlTails { mean: 1.0, weight: 9.0, divergence: Bernoulli });
 }
+
+#[test]
+fn the_squeeze_never_overrules_the_exact_gap() {
+    for weight in [0.1, 1.0, 30.0, 1e4] {
+        for y in [-0.99, -0.5, -0.01, 0.01, 0.5, 3.0, 40.0] {
+            let gap = weight * (y - libm::log1p(y));
+            assert!(within_tangent(1.001 * gap, [(weight, y)]), "{weight}, {y}");
+            assert!(!within_tangent(0.999 * gap, [(weight, y)]), "{weight}, {y}");
+        }
+    }
+}

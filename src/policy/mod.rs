@@ -15,8 +15,12 @@ mod maillard;
 mod moss;
 mod mots;
 mod mots_j;
+mod sequential_halving;
+mod top_two;
+mod track_and_stop;
 mod tsallis_inf;
 mod ucb;
+mod uniform;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +39,12 @@ pub use maillard::Maillard;
 pub use moss::Moss;
 pub use mots::Mots;
 pub use mots_j::MotsJ;
+pub use sequential_halving::SequentialHalving;
+pub use top_two::TopTwo;
+pub use track_and_stop::TrackAndStop;
 pub use tsallis_inf::TsallisInf;
 pub use ucb::Ucb;
+pub use uniform::Uniform;
 
 use crate::error::{Error, Result};
 pub use custom::Custom;
@@ -105,10 +113,23 @@ register! {
     "EpsilonGreedy" => EpsilonGreedy,
     "Exp3" => Exp3,
     "TsallisINF" => TsallisInf,
+    "Uniform" => Uniform,
+    "TopTwo" => TopTwo,
+    "TrackAndStop" => TrackAndStop,
+    "SequentialHalving" => SequentialHalving,
     "ChapelleLiUCB" => ChapelleLiUcb,
 }
 
 impl Policy {
+    /// The policy within any wrapper.
+    pub(crate) fn innermost(&self) -> &Self {
+        if let Self::TopTwo(wrapper) = self { &wrapper.policy } else { self }
+    }
+
+    pub(crate) fn innermost_mut(&mut self) -> &mut Self {
+        if let Self::TopTwo(wrapper) = self { &mut wrapper.policy } else { self }
+    }
+
     /// Checks the constants and calls `then`. An error names the policy.
     pub(crate) fn checked<T>(&self, then: impl FnOnce(&dyn Playable) -> Result<T>) -> Result<T> {
         let playable = self.playable()?;

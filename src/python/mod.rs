@@ -87,6 +87,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(foreign::stream_functions, module)?)?;
     module.add_class::<policy::PyPolicy>()?;
     module.add_class::<simulation::PySimulation>()?;
+    module.add_function(wrap_pyfunction!(simulation::check_stop, module)?)?;
     module.add_function(wrap_pyfunction!(clipped_normal, module)?)?;
     module.add_function(wrap_pyfunction!(available_cores, module)?)?;
     module.add_function(wrap_pyfunction!(json_members, module)?)?;

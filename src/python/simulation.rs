@@ -1,4 +1,3 @@
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
@@ -9,11 +8,11 @@ use pyo3::types::PyDict;
 use super::bandit::PyBandit;
 use super::contextual_bandit::PyContextualBandit;
 use super::foreign::PyGuard;
-use super::policy::{PyContextualPolicy, PyPolicy};
+use super::policy::{PyContextualPolicy, PyPolicy, from_json};
 use crate::engine::{Mode, Strategy};
 use crate::rule::Arm;
 use crate::simulation::{Hooks, Job};
-use crate::{Checkpoints, Engine, Environment, Outcome, Simulation};
+use crate::{Checkpoints, Engine, Environment, Outcome, Simulation, Stop};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -37,6 +36,11 @@ fn parse_strategy(name: &str) -> PyResult<Strategy> {
         (_, Some(("speculation" | "volley", Ok(depth)))) => forced(depth, Mode::Speculation),
         _ => Err(PyValueError::new_err(format!("unknown engine {name:?}"))),
     }
+}
+
+#[pyfunction]
+pub fn check_stop(json: &str) -> PyResult<()> {
+    Ok(from_json::<Stop>(json)?.check()?)
 }
 
 #[pyclass(frozen, name = "Simulation", module = "motslab._core")]
@@ -65,12 +69,12 @@ impl PySimulation {
 
 #[pymethods]
 impl PySimulation {
-    /// The last three are for tests: each arm's pulls and reward sum at the start, whether to count
-    /// the rounds of each of `MODES`, and the pulls of one arm that end a run.
+    /// `stop` is JSON. The last two are for tests: each arm's pulls and reward sum at the start, and
+    /// whether to count the rounds of each of `MODES`.
     #[new]
     #[pyo3(signature = (
         *, horizon, seed, checkpoints, batch, delay, engine, first_run, runs, threads,
-        start=None, counts_modes=false, most_pulls=None,
+        stop=None, start=None, counts_modes=false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by keyword")]
     fn new(
@@ -83,9 +87,9 @@ impl PySimulation {
         first_run: u64,
         runs: u64,
         threads: Option<usize>,
+        stop: Option<&str>,
         start: Option<Vec<(f64, f64)>>,
         counts_modes: bool,
-        most_pulls: Option<i64>,
     ) -> PyResult<Self> {
         let checkpoints = match checkpoints {
             CountOrRounds::Count(count) => Checkpoints::Count(count),
@@ -94,7 +98,7 @@ impl PySimulation {
         let strategy = Some(parse_strategy(engine)?);
         let engine = if strategy == Some(Strategy::Plain) { Engine::Plain } else { Engine::Auto };
         let start = start.iter().flatten().map(|&(pulls, sum)| Arm::of(pulls, sum, &[])).collect();
-        let stop = most_pulls.map(|most| Arc::new(move |pulls: &[i64]| pulls.contains(&most)) as _);
+        let stop = stop.map(from_json).transpose()?;
         Ok(Self(
             Simulation {
                 horizon,
@@ -104,10 +108,11 @@ impl PySimulation {
                 checkpoints,
                 batch,
                 delay,
+                stop,
                 engine,
                 threads,
             },
-            Hooks { strategy, start, stop, counts_modes, surround: None },
+            Hooks { strategy, start, counts_modes, surround: None },
         ))
     }
 

@@ -36,7 +36,6 @@ pub fn binomial(trials: f64, p: f64, stream: &mut Stream) -> f64 {
 }
 
 /// Shares `trials` out in proportion to `chances`, of which at least one is positive.
-#[allow(dead_code)]
 pub fn multinomial(trials: f64, chances: &[f64], counts: &mut [f64], stream: &mut Stream) {
     debug_assert_eq!(chances.len(), counts.len());
     // Until it is drawn, each count holds the sum of the later chances.

@@ -15,5 +15,4 @@ pub use counts::{NEVER, binomial, mean_wait, poisson, rounds_before, whole_round
 pub use gamma::StandardGamma;
 pub use stream::{Purpose, Stream};
 pub use vectors::{EightRuns, OneRun, RunStreams, Vectors};
-#[allow(unused_imports)]
 pub use {counts::multinomial, order::prefix_costs};

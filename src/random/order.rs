@@ -14,7 +14,6 @@ use super::stream::{Purpose, key_stream};
 ///
 /// The order depends only on the counts, the costs and `key`: the seed, the run and the batch's
 /// first round. Sums of costs that are not negative never fall, even by rounding.
-#[allow(dead_code)]
 pub fn prefix_costs(
     counts: &[f64],
     costs: &[f64],

@@ -8,6 +8,7 @@ pub(crate) mod columns;
 pub(crate) mod joint;
 mod requirements;
 pub(crate) mod setting;
+pub(crate) mod tracking;
 
 pub use arm::{Arm, SquaredDeviations, Statistic, WindowBounds};
 pub use requirements::{Centring, Mixing, Requirements};
@@ -19,6 +20,7 @@ pub use crate::math::Lanes;
 use crate::error::Result;
 use crate::law::{Law, MOST_TERMS};
 use joint::{JointRule, WeightedRule};
+use tracking::TrackingRule;
 
 /// Each arm draws an independent score from a law of its own statistics; the largest wins.
 pub trait ScoreRule: Clone + Send + Sync + 'static {
@@ -124,6 +126,8 @@ pub trait RuleVisitor {
     fn indices<R: IndexRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
     /// Takes a built-in rule that reads all arms.
     fn joint<R: JointRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
+    /// Takes a built-in rule that counts selections.
+    fn tracking<R: TrackingRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
     /// Takes a built-in rule that weighs rewards by their chances.
     fn weighted<R: WeightedRule>(self, rule: R, needs: Requirements) -> Result<Self::Output>;
 }

@@ -4,20 +4,20 @@
 mod tests;
 
 use std::num::NonZero;
-use std::sync::Arc;
 
+use crate::bandit::reward::Reward;
 use crate::bandit::{Bandit, Kind};
 use crate::checkpoints::Checkpoints;
 use crate::choose::boxed::Builder;
 use crate::engine::feedback::Feedback;
-use crate::engine::recorder::{MODES, STOPPED, StopRule};
 use crate::engine::threads::{Batch, Surround, Watcher};
 use crate::engine::trace::{Trace, Tracer};
-use crate::engine::{Mode, Outcome, Player, RunConfig, Strategy};
-use crate::error::{Result, require};
+use crate::engine::{Mode, Outcome, Output, Player, RunConfig, Strategy};
+use crate::error::{Error, Result, require};
 use crate::memory::check_fits;
-use crate::policy::{Policy, Taken};
+use crate::policy::{Family, Policy, Taken};
 use crate::rule::{Arm, Requirements, Setting};
+use crate::verdict::{Referee, Stop};
 
 /// The longest horizon. Up to it, counts are exact in double precision.
 pub const LONGEST_HORIZON: u64 = 1_000_000_000_000_000;
@@ -42,8 +42,8 @@ pub enum Engine {
 
 /// The settings of an experiment.
 ///
-/// Run *i* depends only on the seed, *i*, the policy, the bandit, the horizon, `batch`, `delay` and
-/// the engine.
+/// Run *i* depends only on the seed, *i*, the policy, the bandit, the horizon, `batch`, `delay`,
+/// `stop` and the engine.
 #[derive(Clone, Debug)]
 pub struct Simulation {
     /// Rounds per run, up to 10^15.
@@ -60,6 +60,8 @@ pub struct Simulation {
     pub batch: u64,
     /// Rewards reach the policy so many rounds late, at the next end of a batch.
     pub delay: u64,
+    /// A rule that can end a run early. A bandit with contexts takes none.
+    pub stop: Option<Stop>,
     /// How runs are played.
     pub engine: Engine,
     /// By default, every core that the process may use.
@@ -73,7 +75,6 @@ pub struct Hooks {
     pub strategy: Option<Strategy>,
     /// The statistics that runs start from, counted against the horizon.
     pub start: Vec<Arm>,
-    pub stop: Option<Arc<StopRule>>,
     pub counts_modes: bool,
     pub surround: Option<Surround>,
 }
@@ -90,16 +91,23 @@ impl Job<'_> {
     pub(crate) fn fill(
         self,
         arms: usize,
+        outputs: &[Output],
         play: impl FnOnce(Batch) -> Result<()>,
     ) -> Result<Outcome> {
-        let Self { simulation: &Simulation { runs, first_run, threads, .. }, hooks, watcher } =
+        let Self { simulation: &Simulation { runs, first_run, threads, seed, .. }, hooks, watcher } =
             self;
-        let (stop, surround) = (hooks.stop.as_deref(), hooks.surround);
-        let mut others = Vec::from_iter(stop.map(|_| (STOPPED, 1)));
-        others.extend(hooks.counts_modes.then_some((MODES, Mode::NAMES.len())));
+        let mut others = Vec::from_iter(outputs.iter().map(|&output| (output, 1)));
+        others.extend(hooks.counts_modes.then_some((Output::Modes, Mode::NAMES.len())));
         let mut outcome = Outcome::new(runs as usize, self.simulation.rounds()?, arms, &others)?;
         let threads = if runs == 1 { 1 } else { threads.unwrap_or_else(available_cores) };
-        play(Batch { first_run, threads, outcome: &mut outcome, stop, watcher, surround })?;
+        play(Batch {
+            first_run,
+            threads,
+            outcome: &mut outcome,
+            seed,
+            watcher,
+            surround: hooks.surround,
+        })?;
         Ok(outcome)
     }
 }
@@ -117,9 +125,18 @@ impl Environment for Bandit {
     type Policy = Policy;
 
     fn play(&self, policy: &Policy, job: Job) -> Result<Outcome> {
-        let (setting, config) =
-            (job.simulation.setting(self)?, job.simulation.config(self, job.hooks));
-        job.fill(self.arms(), |batch| {
+        let setting = job.simulation.setting(self)?;
+        let referee = job.simulation.referee(self, &setting)?;
+        let config =
+            RunConfig { referee: referee.as_ref(), ..job.simulation.config(self, job.hooks) };
+        let outputs: &[Output] = match &referee {
+            None => &[Output::Winner],
+            Some(referee) if referee.keeps_peak() => {
+                &[Output::Winner, Output::Stopped, Output::Peak]
+            }
+            Some(_) => &[Output::Winner, Output::Stopped],
+        };
+        job.fill(self.arms(), outputs, |batch| {
             policy.checked(|policy| policy.play(&setting, Player { config, batch }))
         })
     }
@@ -136,6 +153,7 @@ impl Simulation {
             checkpoints: Checkpoints::default(),
             batch: 1,
             delay: 0,
+            stop: None,
             engine: Engine::Auto,
             threads: None,
         }
@@ -161,6 +179,7 @@ impl Simulation {
     /// Checks that the policy can play the bandit, and says what constants it takes from it.
     pub fn resolve(&self, bandit: &Bandit, policy: &Policy) -> Result<Taken> {
         let setting = self.setting(bandit)?;
+        self.referee(bandit, &setting)?;
         policy.checked(|policy| {
             bandit.check_within(policy.boxed(&setting, Builder(0))?.needs.range)
         })?;
@@ -208,6 +227,27 @@ impl Simulation {
             .with_origin(bandit.origin()))
     }
 
+    fn referee(&self, bandit: &Bandit, setting: &Setting) -> Result<Option<Referee>> {
+        let Some(stop) = self.stop else { return Ok(None) };
+        let why = match (&bandit.kind, stop) {
+            (Kind::Retiring(_), _) => "no stopping rule fits arms that retire",
+            (Kind::Table(_), Stop::Glr { .. } | Stop::Posterior { .. }) => {
+                "this stopping rule needs rewards that do not change with time; use SequentialTest"
+            }
+            (_, Stop::Glr { .. } | Stop::Posterior { .. })
+                if bandit.sigma().is_none_or(|sigma| sigma == 0.0)
+                    && bandit.family() == Family::Gaussian =>
+            {
+                "this stopping rule needs the bandit's sigma, above zero; use SequentialTest"
+            }
+            _ => {
+                let is_binary = matches!(bandit.rewards(0), [Reward::Bernoulli { .. }, ..]);
+                return Referee::new(stop, setting, is_binary).map(Some);
+            }
+        };
+        Err(Error::Invalid(why.into()))
+    }
+
     /// Rewards that would arrive after the horizon need no more room than the horizon's.
     pub(crate) fn feedback(&self) -> Feedback {
         if self.batch >= self.horizon || self.delay >= self.horizon {
@@ -226,7 +266,7 @@ impl Simulation {
             feedback: self.feedback(),
             strategy: hooks.strategy.unwrap_or(strategy),
             start: &hooks.start,
-            may_stop: hooks.stop.is_some(),
+            referee: None,
         }
     }
 }

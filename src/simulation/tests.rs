@@ -37,7 +37,9 @@ fn pairs() -> Vec<(Bandit, Policy)> {
         let has = |name| constants.get(name).is_some();
         for bandit in bandits() {
             let fits = match policy {
-                Policy::EpsilonGreedy(_) => true,
+                Policy::EpsilonGreedy(_) | Policy::Uniform(_) | Policy::SequentialHalving(_) => {
+                    true
+                }
                 _ if has("sigma") => has("family") || bandit.sigma().is_some(),
                 _ => bandit.check_within((0.0, 1.0)).is_ok(),
             };
@@ -56,8 +58,12 @@ fn has_rare_clicks(bandit: &Bandit) -> bool {
 
 /// These explore in a share of all rounds, or have no bound to jump by.
 fn never_settles(policy: &Policy) -> bool {
-    use Policy::{ChapelleLiUcb, EpsilonGreedy, Exp3, TsallisInf};
+    use Policy::{
+        ChapelleLiUcb, EpsilonGreedy, Exp3, SequentialHalving, TopTwo, TrackAndStop, TsallisInf,
+        Uniform,
+    };
     matches!(policy, EpsilonGreedy(_) | Exp3(_) | TsallisInf(_) | ChapelleLiUcb(_))
+        || matches!(policy, Uniform(_) | TopTwo(_) | TrackAndStop(_) | SequentialHalving(_))
 }
 
 #[test]
@@ -73,8 +79,8 @@ fn dip_bounds_hold_with_thresholds_close_under_the_leader() {
             let simulation = &Simulation { runs: 4, batch, delay, ..Simulation::new(30_000) };
             let job = Job { simulation, hooks, watcher: &mut |_| true };
             let Outcome { pulls, others, .. } = bandit.play(policy, job).unwrap();
-            assert_eq!([&pulls, &others[MODES]].map(|all| all.iter().sum::<i64>()), [120_000; 2]);
-            let runs = others[MODES].chunks(Mode::NAMES.len());
+            assert_eq!([&pulls, &others["modes"]].map(|all| all.iter().sum::<i64>()), [120_000; 2]);
+            let runs = others["modes"].chunks(Mode::NAMES.len());
             skipped += runs.map(|counts| counts[mode as usize]).sum::<i64>();
         }
         skips.entry(format!("{policy:?}")).or_default().push(skipped > 0);

@@ -10,10 +10,13 @@ from motslab import _checks, _core, _labels
 from motslab._checks import Family
 from motslab._labels import Label
 from motslab.live.base import BaseAgent, Decision, by_arm
+from motslab.live.verdict import Verdict
 from motslab.table import Table, html_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+MOST_PRINTED = 50
 
 
 class Agent(_core.Agent, BaseAgent):
@@ -27,9 +30,7 @@ class Agent(_core.Agent, BaseAgent):
     @property
     def policy(self) -> Any:
         """The policy, with its constants as they are now: a new arm can add a prior."""
-        constants = json.loads(self._policy_json())
-        del constants["name"]
-        return type(self._policy)(**constants)
+        return self._policy._with_constants(json.loads(self._policy_json()))
 
     def decide(self, among: Iterable[Label] | None = None) -> Decision:
         """Selects an arm and returns it with its propensity, in one atomic step."""
@@ -54,8 +55,22 @@ class Agent(_core.Agent, BaseAgent):
         """
         self._add_arm(_labels.label(arm), None if prior is None else _checks.pair("prior", prior))
 
+    def verdict(self, error: float = 0.05, tolerance: float = 0.0) -> Verdict:
+        """Whether the test of the arms is over. It may be asked after every reward.
+
+        Args:
+            error: The most chance of ever naming a wrong winner. It holds where the traffic adapts,
+                and where a rate that all arms share moves.
+            tolerance: A difference in mean reward that does not matter. Without one, a test of
+                equal arms never ends.
+        """
+        error, tolerance = _checks.real("error", error), _checks.real("tolerance", tolerance)
+        return Verdict._of(error, tolerance, *self._verdict(error, tolerance))
+
     def best_probabilities(self, family: Family | None = None) -> dict[Any, float]:
-        """{arm: the posterior chance that its mean is the best}, which tells when a test is over.
+        """{arm: the posterior chance that its mean is the best}. An arm without rewards gets 1/K.
+
+        Do not end a test on it: equal arms reach 0.95 sooner or later. Ask `verdict` for that.
 
         The posterior is that of the policy's own model and prior. For clicks under a policy with a
         `sigma`, `family="bernoulli"` is sharper.
@@ -63,8 +78,8 @@ class Agent(_core.Agent, BaseAgent):
         return self._best_probabilities(_family(family))
 
     def summary(self, family: Family | None = None) -> Table:
-        """Per arm: rewards received and pending, the mean with its 95% interval (low, high), the
-        chance of being selected next, and the chance of being the best."""
+        """Per arm: rewards received and pending, the mean with a 95% interval (low, high) that
+        holds at every look, the chance of being selected next, and that of being the best."""
         arms, rows = self._report(_family(family))
         names = ("rewards", "pending", "mean", "low", "high", "selected", "best")
         return by_arm(arms, names, rows)
@@ -82,12 +97,20 @@ class Agent(_core.Agent, BaseAgent):
         )
         return f"Agent of {self.policy!r} with {len(self.arms):,} arms{settings}"
 
+    def _sections(self) -> list[Any]:
+        """What is printed under the heading."""
+        arms = len(self.arms)
+        if arms > MOST_PRINTED:
+            return []
+        return [self.summary(), self.verdict()] if arms > 1 else [self.summary()]
+
     def __repr__(self) -> str:
-        return self._heading() + (f"\n{self.summary()}" if len(self.arms) <= 50 else "")
+        sections = "\n\n".join(map(str, self._sections()))
+        return f"{self._heading()}\n{sections}".rstrip()
 
     def _repr_html_(self) -> str:
-        table = self.summary()._repr_html_() if len(self.arms) <= 50 else ""
-        return f"<p>{html_text(self._heading())}</p>{table}"
+        sections = "".join(section._repr_html_() for section in self._sections())
+        return f"<p>{html_text(self._heading())}</p>{sections}"
 
 
 def _family(family: object) -> str | None:

@@ -108,6 +108,10 @@ class Policy:
         """The policy as JSON data, from which `catalogue.described` makes it again."""
         return {"name": self.name, **self.constants}
 
+    def _with_constants(self, constants: dict[str, Any]) -> Self:
+        """The policy with the constants of its specification as Rust wrote that back."""
+        return type(self)(**{name: value for name, value in constants.items() if name != "name"})
+
     def _specification(self) -> dict[str, Any]:
         """The policy as Rust reads it."""
         return self._description()

@@ -41,10 +41,14 @@ impl Agent {
             return ask(&mut *self.state.built.rule, places, round, &mut self.common.stream);
         }
         let arms: Vec<Arm> = places.iter().map(|&place| self.state.arms[place]).collect();
-        let sums = places.iter().filter_map(|&place| self.state.own.get(place));
-        let best = sums.clone().copied().fold(f64::NEG_INFINITY, f64::max);
+        let numbers = |&place: &usize| &self.state.own[self.own_range(place..place + 1)];
+        let mut own = Vec::from_iter(places.iter().flat_map(numbers).copied());
+        if self.weighs_rewards() {
+            let best = own.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            own.iter_mut().for_each(|sum| *sum -= best);
+        }
         let mut rule = self.build(places.iter().copied())?.rule;
-        rule.load(&arms, &Vec::from_iter(sums.map(|sum| sum - best)));
+        rule.load(&arms, &own);
         ask(&mut *rule, &Vec::from_iter(0..arms.len()), round, &mut self.common.stream)
     }
 }
@@ -97,7 +101,12 @@ impl Decider for Agent {
 
     #[inline(always)]
     fn note(&mut self, (): (), Choice { place, propensity }: Choice) -> Result<()> {
-        if let (true, Some(chance)) = (self.weighs_rewards(), propensity) {
+        self.before_selection();
+        if self.state.built.reads == Reads::Selections {
+            self.prepare(())?;
+            let State { built, own, .. } = &mut self.state;
+            built.rule.note(place, own, &mut self.common.stream);
+        } else if let (true, Some(chance)) = (self.weighs_rewards(), propensity) {
             // Most selections are never answered under `missing`, so only the latest is of use.
             let pending = self.common.pending[self.common.roster.number(place)];
             let among = if self.missing().is_some() { 1 } else { pending };
@@ -126,16 +135,19 @@ impl Decider for Agent {
     }
 
     fn will_remove(&mut self, place: usize) -> Result<()> {
+        self.stop_comparing(place);
         let (moved, width) = (place..self.arms().len(), self.state.built.blank.len());
         let own = self.own_range(moved.clone());
         self.state.own[own].rotate_left(width);
         self.state.arms[moved.clone()].rotate_left(1);
         self.state.books[moved].rotate_left(1);
+        self.begin_period(self.arms().len() - 1);
         self.state.stale = true;
         Ok(())
     }
 
     fn will_activate(&mut self, place: usize) -> Result<()> {
+        self.end_period();
         let (end, weighs) = (self.arms().len(), self.weighs_rewards());
         let swapped = self.own_range(place..place + 1).zip(self.own_range(end..end + 1));
         let State { arms, own, books, built, stale, .. } = &mut self.state;
@@ -152,6 +164,7 @@ impl Decider for Agent {
         arms.swap(place, end);
         books.swap(place, end);
         *stale = true;
+        self.begin_period(end + 1);
         Ok(())
     }
 

@@ -13,10 +13,13 @@ use crate::interrupt::poll;
 use crate::math::simd_level;
 use crate::rule::{Arm, Centring};
 use crate::simulation::LONGEST_HORIZON;
+use crate::verdict::{MOST_ARMS, period_length};
 
 /// A weighed reward can move every arm's weighted sum. Among more arms than this, several share one pass.
 const ARMS_PER_WEIGHED_REWARD: usize = 64;
 const ROWS_PER_POLL: usize = 1 << 14;
+/// Summing a history is so quick that the pairs of shorter periods would take much of the time.
+const PERIODS_PER_PIECE: usize = 8;
 
 impl Agent {
     /// Reports a reward, for a removed arm too.
@@ -40,6 +43,10 @@ impl Agent {
         batch: &mut Weighing,
     ) -> Result<()> {
         let (place, answer) = (self.common.roster.place(arm)?, self.common.answer(arm));
+        self.state.periods.has_news = true;
+        if answer == Answer::Unasked {
+            self.before_unasked(place);
+        }
         let booked = (answer != Answer::Unasked).then_some(self.state.books[place].weight);
         let weight = chance.map(f64::recip).or(booked);
         let counted = self.state.built.needs.counted(reward, &mut self.common.stream);
@@ -110,9 +117,12 @@ impl Agent {
             received,
         )?;
 
+        let placed =
+            |&(arm, count, total)| Ok((self.common.roster.place(arm)?, count as f64, total));
+        let totals = totals.iter().map(placed).collect::<Result<Vec<_>>>()?;
+        self.before_totals(&totals);
         self.weigh_history(-1.0);
-        for &(arm, count, total) in totals {
-            let (place, count) = (self.common.roster.place(arm)?, count as f64);
+        for (place, count, total) in totals {
             if count > 0.0 {
                 self.open_book(place, total / count);
             }
@@ -151,6 +161,7 @@ impl Agent {
         let book = &mut self.state.books[place];
         let centred = reward - book.origin;
         (book.total, book.squares) = (book.total + centred, book.squares + centred * centred);
+        self.state.periods.successes += f64::from(reward != 0.0);
         self.state.arms[place].add(1.0, counted);
         self.refresh(place);
         self.count_rewards(1);
@@ -188,6 +199,7 @@ impl Agent {
         let (new, old) = (reward - book.origin, missing - book.origin);
         book.total += reward - missing;
         book.squares += new * new - old * old;
+        self.state.periods.successes += f64::from(reward != 0.0) - f64::from(missing != 0.0);
         if self.weighs_rewards() {
             self.state.own[place] += (reward - missing) * weight;
             self.state.stale |= reward < missing;
@@ -211,29 +223,61 @@ impl Agent {
         let is_plain = |&reward: &f64| {
             (reward >= least) & (reward <= greatest) & (!binarise | (reward * reward == reward))
         };
-        for (arms, rewards) in arms.chunks(ROWS_PER_POLL).zip(rewards.chunks(ROWS_PER_POLL)) {
-            let all_plain = match from_zero {
-                true => sum_by_arm(&mut totals, arms, rewards, is_plain, |_| 0.0),
-                false => sum_by_arm(&mut totals, arms, rewards, is_plain, |arm| origins[arm]),
-            };
-            if !all_plain {
-                return Ok(false);
+        // A history is cut where its arm changes, so that the verdict can compare within its pieces.
+        let is_history = arms.first().and_then(|&arm| self.common.pending.get(arm)) == Some(&0);
+        let is_cut = is_history && places.len() <= MOST_ARMS;
+        let length = if is_cut {
+            PERIODS_PER_PIECE * period_length(places.len()) as usize
+        } else {
+            arms.len()
+        };
+        let (mut pieces, mut first, mut successes) = (Vec::new(), 0, 0);
+        while first < arms.len() {
+            let last = (first + length).min(arms.len()) - 1;
+            let end = last + arms[last..].iter().take_while(|&&arm| arm == arms[last]).count();
+            for (arms, rewards) in arms[first..end]
+                .chunks(ROWS_PER_POLL)
+                .zip(rewards[first..end].chunks(ROWS_PER_POLL))
+            {
+                let (totals, successes) = (&mut totals, &mut successes);
+                let all_plain = match from_zero {
+                    true => sum_by_arm(totals, arms, rewards, successes, is_plain, |_| 0.0),
+                    false => {
+                        sum_by_arm(totals, arms, rewards, successes, is_plain, |arm| origins[arm])
+                    }
+                };
+                if !all_plain {
+                    return Ok(false);
+                }
+                poll(arms.len())?;
             }
-            poll(ROWS_PER_POLL)?;
+            pieces.push((
+                first..end,
+                if is_cut { totals.clone() } else { std::mem::take(&mut totals) },
+            ));
+            first = end;
         }
-        for ((&place, [pulls, sum, total, squares]), origin) in
-            places.iter().zip(totals).zip(origins)
-        {
-            if self.state.arms[place].pulls == 0.0 && pulls > 0.0 {
-                self.set_origin(place, origin);
+        for (rows, totals) in pieces {
+            if is_history {
+                self.before_unasked(places[arms[rows.start]]);
+                self.state.periods.last_unasked = places[arms[rows.end - 1]];
             }
-            let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
-            let pending = &mut self.common.pending[self.common.roster.number(place)];
-            *pending = pending.saturating_sub((pulls - arm.pulls) as u64);
-            (arm.pulls, arm.sum, book.total, book.squares) = (pulls, sum, total, squares);
-            self.refresh(place);
+            for ((&place, [pulls, sum, total, squares]), &origin) in
+                places.iter().zip(totals).zip(&origins)
+            {
+                if self.state.arms[place].pulls == 0.0 && pulls > 0.0 {
+                    self.set_origin(place, origin);
+                }
+                let (arm, book) = (&mut self.state.arms[place], &mut self.state.books[place]);
+                let pending = &mut self.common.pending[self.common.roster.number(place)];
+                *pending = pending.saturating_sub((pulls - arm.pulls) as u64);
+                (arm.pulls, arm.sum, book.total, book.squares) = (pulls, sum, total, squares);
+            }
+            self.count_rewards(rows.len() as u64);
         }
-        self.count_rewards(arms.len() as u64);
+        places.iter().for_each(|&place| self.refresh(place));
+        self.state.periods.successes += successes as f64;
+        self.state.periods.has_news = true;
         Ok(true)
     }
 
@@ -284,11 +328,13 @@ fn sum_by_arm(
     totals: &mut [[f64; 4]],
     arms: &[usize],
     rewards: &[f64],
+    successes: &mut u64,
     is_plain: impl Fn(&f64) -> bool,
     origin: impl Fn(usize) -> f64,
 ) -> bool {
     dispatch!(simd_level(), _ => {
         arms.chunks(512).zip(rewards.chunks(512)).all(#[inline(always)] |(arms, rewards)| {
+            *successes += rewards.iter().map(|&reward| u64::from(reward != 0.0)).sum::<u64>();
             rewards.iter().fold(true, |all, reward| all & is_plain(reward))
                 && arms.iter().zip(rewards).all(#[inline(always)] |(&arm, &reward)| {
                     let Some(sums) = totals.get_mut(arm) else { return false };

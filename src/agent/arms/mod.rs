@@ -2,11 +2,13 @@
 
 mod book;
 mod decide;
+mod judge;
 mod learn;
 mod report;
 mod saved;
 mod weigh;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub use report::ArmReport;
@@ -17,9 +19,10 @@ use crate::choose::boxed::{Builder, Built, Reads};
 use crate::error::{Error, Result};
 use crate::interrupt::{check, paced};
 use crate::math::{Divergence, origin_near};
-use crate::policy::{BetaTs, Policy};
+use crate::policy::{BetaTs, Policy, TopTwo};
 use crate::rule::{Arm, Centring, Definition, Setting};
 use book::Book;
+use judge::Periods;
 
 pub(crate) const BYTES_PER_ARM: f64 = 300.0;
 
@@ -48,6 +51,7 @@ pub struct State {
     arms: Vec<Arm>,
     own: Vec<f64>,
     books: Vec<Book>,
+    periods: Periods,
     built: Built,
     /// The arms or the horizon changed since the rule was built.
     stale: bool,
@@ -61,6 +65,7 @@ impl Clone for Agent {
         let mut copy = Self::blank(policy.clone(), self.common.clone()).expect("it was built once");
         let learnt = (*received, arms.clone(), own.clone(), books.clone());
         (copy.state.received, copy.state.arms, copy.state.own, copy.state.books) = learnt;
+        copy.state.periods = self.state.periods.clone();
         copy
     }
 }
@@ -79,9 +84,19 @@ impl Agent {
         let built = policy.checked(|policy| policy.boxed(&setting(&common, count), Builder(0)))?;
         let (arms, books) = (vec![Arm::default(); count], vec![Book::default(); count]);
         let own = built.blank.repeat(count);
-        let state =
-            State { policy, received: 0, arms, own, books, built, stale: true, origin: None };
-        let agent = Self { common, state };
+        let state = State {
+            policy,
+            received: 0,
+            arms,
+            own,
+            books,
+            periods: Periods::default(),
+            built,
+            stale: true,
+            origin: None,
+        };
+        let mut agent = Self { common, state };
+        agent.begin_period(agent.arms().len());
         if let Some(missing) = agent.missing() {
             agent.check_reward("missing", missing)?;
             agent.require_totals("missing")?;
@@ -126,7 +141,7 @@ impl Agent {
     pub fn add_arm(&mut self, prior: Option<(f64, f64)>) -> Result<usize> {
         let number = self.arms_ever();
         check_arm_count(number + 1)?;
-        match (&mut self.state.policy, prior) {
+        match (self.state.policy.innermost_mut(), prior) {
             (Policy::BetaTs(policy), _) if prior.is_some() || policy.prior.len() > 1 => {
                 let shared = policy.prior.iter().all(|&pair| pair == policy.prior[0]);
                 let prior = prior.unwrap_or(if shared { policy.prior[0] } else { (1.0, 1.0) });
@@ -151,13 +166,18 @@ impl Agent {
     fn build(&self, places: impl ExactSizeIterator<Item = usize>) -> Result<Built> {
         let count = places.len();
         let setting = setting(&self.common, count).with_origin(self.origin().unwrap_or(0.0));
-        match &self.state.policy {
-            Policy::BetaTs(policy) if policy.prior.len() > 1 => {
-                let prior = places.map(|place| policy.prior[self.common.roster.number(place)]);
-                BetaTs { prior: prior.collect(), ..*policy }.build(&setting, Builder(count))
-            }
-            policy => policy.checked(|policy| policy.boxed(&setting, Builder(count))),
+        let mut policy = Cow::Borrowed(&self.state.policy);
+        if let Policy::BetaTs(own) = self.state.policy.innermost()
+            && own.prior.len() > 1
+        {
+            let prior = places.map(|place| own.prior[self.common.roster.number(place)]).collect();
+            let inner = BetaTs { prior, ..*own }.into();
+            policy = Cow::Owned(match &self.state.policy {
+                Policy::TopTwo(wrapper) => TopTwo { policy: Box::new(inner), ..*wrapper }.into(),
+                _ => inner,
+            });
         }
+        policy.checked(|policy| policy.boxed(&setting, Builder(count)))
     }
 
     /// Brings the rule up to date with the arms and the horizon.
@@ -192,7 +212,7 @@ impl Agent {
 
     /// Whether the rule keeps a statistic that must be shown each reward.
     fn observes_singly(&self) -> bool {
-        !self.state.built.blank.is_empty() && !self.weighs_rewards()
+        !self.state.built.blank.is_empty() && self.state.built.reads == Reads::OwnArm
     }
 
     fn require_totals(&self, what: &str) -> Result<()> {

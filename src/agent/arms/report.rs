@@ -7,9 +7,10 @@ use crate::law::{Beta, Law, Posterior};
 use crate::math::Divergence;
 use crate::policy::{Family, Policy};
 use crate::rule::{Arm, Requirements, Setting};
+use crate::verdict::Boundary;
 
-/// Half the 95% point of χ² with one degree of freedom.
-const LIKELIHOOD_DROP: f64 = 1.920_729_410_347_062;
+/// The chance that an arm's interval ever misses its mean on a given side.
+const MISS_CHANCE: f64 = 0.025;
 
 /// One arm's evidence.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +21,7 @@ pub struct ArmReport {
     pub pending: u64,
     /// The mean reward; NaN before the first.
     pub mean: f64,
-    /// The mean's 95% likelihood interval; NaN where nothing is known of the spread.
+    /// The mean's 95% interval, which holds at every look; NaN where nothing is known of the spread.
     pub interval: (f64, f64),
 }
 
@@ -29,10 +30,11 @@ impl Agent {
     pub fn report(&self, family: Option<Family>) -> Result<Vec<ArmReport>> {
         let model = self.model(family)?;
         let report = |((arm, book), &number): ((&Arm, &Book), &usize)| {
-            let (mean, budget) =
-                (book.total_from(0.0, arm.pulls) / arm.pulls, LIKELIHOOD_DROP / arm.pulls);
+            let mean = book.total_from(0.0, arm.pulls) / arm.pulls;
             let interval = match model {
                 Some(model) if arm.pulls > 0.0 => {
+                    let budget =
+                        0.5 * Boundary::one_sided(MISS_CHANCE).square(arm.pulls) / arm.pulls;
                     (model.lower(mean, budget), model.upper(mean, budget))
                 }
                 _ => (f64::NAN, f64::NAN),
@@ -44,7 +46,7 @@ impl Agent {
     }
 
     /// The posterior chance that each of [`Self::arms`] has the best mean, under `family` or else the
-    /// policy's own model and prior. An arm of which nothing is known gets 1/K.
+    /// policy's own model and prior. An arm without rewards gets 1/K.
     pub fn best_probabilities(&self, family: Option<Family>) -> Result<Vec<f64>> {
         let (model, count) = (self.model(family)?, self.common.roster.active());
         let origin = self.origin().unwrap_or(0.0);
@@ -62,10 +64,10 @@ impl Agent {
     /// A Gaussian one is for the mean less `origin`.
     fn posterior(&self, model: Divergence, place: usize, origin: f64) -> Option<Posterior> {
         let origin = if let Divergence::Gaussian { .. } = model { origin } else { 0.0 };
-        let pulls = self.state.arms[place].pulls;
+        let pulls = Some(self.state.arms[place].pulls).filter(|&pulls| pulls > 0.0)?;
         let total = self.state.books[place].total_from(origin, pulls);
         let total = if model == Divergence::Bernoulli { total.clamp(0.0, pulls) } else { total };
-        match (&self.state.policy, model) {
+        match (self.state.policy.innermost(), model) {
             (Policy::BetaTs(policy), Divergence::Bernoulli) => {
                 let (a, b) =
                     policy.prior[self.common.roster.number(place).min(policy.prior.len() - 1)];
@@ -78,7 +80,7 @@ impl Agent {
                 let weight = (sigma / deviation) * (sigma / deviation);
                 Some(Posterior::new(model, weight + pulls, weight * (mean - origin) + total))
             }
-            _ => (model == Divergence::Bernoulli || pulls >= Posterior::least_pulls(model))
+            _ => (pulls >= Posterior::least_pulls(model))
                 .then(|| Posterior::new(model, pulls, total)),
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Book};
+use super::{Agent, Book, Periods};
 use crate::agent::{Common, Roster, check_sound, listed, read};
 use crate::choose::Opening;
 use crate::error::{LARGEST, Result};
@@ -17,13 +17,14 @@ struct Saved<T> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Learnt<P, A, O, B> {
+struct Learnt<P, A, O, B, E> {
     policy: P,
     received: u64,
     arms: A,
     #[serde(default)]
     own: O,
     books: B,
+    periods: Option<E>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,13 +60,15 @@ pub fn common_of_version_1(json: &str) -> Result<Common> {
 impl Agent {
     pub(super) fn saved_state(&self) -> impl Serialize {
         // The rule's origin is found again on loading, so the sums are saved as counted from zero.
-        let super::State { policy, received, arms, own, books, built, .. } = &self.state;
+        let super::State { policy, received, arms, own, books, periods, built, .. } = &self.state;
         let is_centred = built.needs.centring != Centring::Never;
         let arms = listed(arms.iter().zip(books).map(move |(&Arm { pulls, sum, .. }, book)| {
             let sum = if is_centred { book.total_from(0.0, pulls) } else { sum };
             Totals { pulls, sum, credit: 0.0 }
         }));
-        Saved { state: Learnt { policy, received: *received, arms, own, books } }
+        Saved {
+            state: Learnt { policy, received: *received, arms, own, books, periods: Some(periods) },
+        }
     }
 
     /// Reads what [`Self::to_json`] wrote.
@@ -77,7 +80,8 @@ impl Agent {
     /// policy must be supplied so.
     pub fn from_json_with(json: &str, complete: impl FnOnce(Policy) -> Policy) -> Result<Self> {
         let (version, common) = Self::read_common(json)?;
-        let Saved::<Learnt<Policy, Vec<Totals>, Vec<f64>, Vec<Book>>> { state } = read(json)?;
+        let Saved::<Learnt<Policy, Vec<Totals>, Vec<f64>, Vec<Book>, Periods>> { state } =
+            read(json)?;
         let mut agent = Self::blank(complete(state.policy), common)?;
         let credits = state.arms.iter().map(|arm| arm.credit);
         let own =
@@ -93,6 +97,12 @@ impl Agent {
         check_sound((0..count).all(|place| agent.is_sound(place)))?;
         if version == 1 {
             agent.choose_origins();
+        }
+        // Version 1 did not keep when its rewards came, so they cannot be compared fairly.
+        agent.begin_period(agent.arms().len());
+        if let Some(periods) = state.periods {
+            check_sound(periods.is_sound(agent.arms().len(), agent.missing()))?;
+            agent.state.periods = periods;
         }
         Ok(agent)
     }

@@ -110,6 +110,9 @@ impl<'a, 'b, R: LaneRule> Group<'a, 'b, R> {
             if recorder.rounds_left() > 0 {
                 recorder.enter(Mode::Rounds);
                 states.push(self.state_of(lane, recorder));
+            } else {
+                let totals = self.sums.chunks.iter().zip(self.columns.pulls.chunks.iter());
+                recorder.recommend(totals.map(|(sums, pulls)| sums[lane] / pulls[lane]));
             }
         }
         self.recorders = recorders;

@@ -34,7 +34,7 @@ pub fn rounds<R: LaneRule>(config: &RunConfig, _: &R, left: u64) -> u64 {
     if arms > cost::MOST_LANE_ARMS
         || in_flight > cost::MOST_LANE_REWARDS
         || !suits
-        || config.may_stop
+        || config.referee.is_some()
     {
         return 0;
     }

@@ -145,7 +145,7 @@ impl<R: ScoreRule> ScoreSkip<R> {
         let (regime, cost) = if UpcomingLaws::suit(&self.rule, run) && self.blocks.pays() {
             (Regime::Blocks, cost::block_round(arms))
         } else {
-            (Regime::Stepper, self.stepper.cost(arms))
+            (Regime::Stepper, run.unskipped_cost(self.stepper.cost(arms)))
         };
         let too_early = self.strategy.plans() && cost::is_too_early_to_plan(round, cost);
         let failed = self.regime == Regime::Clock && self.has_failed(run);

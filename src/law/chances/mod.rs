@@ -102,7 +102,6 @@ pub fn winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
 }
 
 /// The same to within 10^-13, plus the effect of moving each mean by its last few bits.
-#[allow(dead_code)]
 pub fn exact_winning_chances(laws: &[Parts]) -> Result<Vec<f64>> {
     sweep(laws, Precision::full(laws.len()))
 }

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use super::lock::Effect::{self, Asks, Changes};
 use super::{Any, AnyAgent, List, PyLiveAgent, Work};
@@ -10,7 +10,7 @@ use crate::agent::Decider;
 use crate::policy::Family;
 use crate::python::numbers::checked;
 use crate::python::policy::{PyPolicy, from_json};
-use crate::{Agent, AgentSettings, ArmReport};
+use crate::{Agent, AgentSettings, ArmReport, Verdict};
 
 #[pyclass(frozen, subclass, extends = PyLiveAgent, name = "Agent", module = "motslab._core")]
 pub struct PyAgent;
@@ -126,6 +126,23 @@ impl PyAgent {
             Ok((agent.best_probabilities(family)?, agent.arms().to_vec()))
         })?;
         this.as_super().get().labels.by_label(this.py(), &arms, chances)
+    }
+
+    /// The arms; whether the test is done, its winner, its leader, the expected loss and whether the
+    /// rivals are starved; each arm's difference with its interval; and what `totalled` says.
+    fn _verdict<'py>(
+        this: &This<'py>,
+        error: f64,
+        tolerance: f64,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (arms, verdict, totalled) = with(this, LOOKS, |agent| {
+            Ok((agent.arms().to_vec(), agent.verdict(error, tolerance)?, agent.totalled()))
+        })?;
+        let Verdict { done, winner, leader, differences, expected_loss, starved } = verdict;
+        let rows = differences.iter().map(|row| (row.estimate, row.interval.0, row.interval.1));
+        let labels = this.as_super().get().labels.labels(this.py(), &arms)?;
+        (labels, (done, winner, leader, expected_loss, starved), Vec::from_iter(rows), totalled)
+            .into_pyobject(this.py())
     }
 
     /// The arms, and for each: rewards, pending, mean, low, high, chance selected, chance best.

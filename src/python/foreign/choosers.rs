@@ -114,6 +114,7 @@ impl Playable for ObjectChooser {
 
 impl Chooser for ObjectChooser {
     type Statistic = ();
+    const READS_TOTALS: bool = false;
 
     fn refresh(&mut self, _: &[Arm], _: usize) {}
 
@@ -123,7 +124,8 @@ impl Chooser for ObjectChooser {
         checked_arm(&self.guard, round, arms.len(), |arm| unsafe { select(arm) })
     }
 
-    fn observe(&mut self, _: &mut [Arm], index: usize, reward: f64, _: f64) {
+    fn observe(&mut self, arms: &mut [Arm], index: usize, reward: f64, _: f64) {
+        arms[index].observe(reward);
         // SAFETY: see the parent module.
         let update: unsafe extern "C" fn(i64, f64) -> i32 = unsafe { transmute(self.update) };
         self.guard.attempt(
