@@ -1,13 +1,17 @@
-//! Playing another rule's choice, or the arm that is the hardest to tell from it.
+//! Playing another rule's choice, or an arm that is hard to tell from it.
+//!
+//! Always taking the hardest would leave a batch with only two arms, and so waste the leader's rewards
+//! on one comparison.
+
+use fearless_simd::{dispatch, prelude::*};
 
 use super::boxed::{Boxed, BoxedRule};
-use super::{Best, Chooser, chances_of};
+use super::{Best, Chooser, in_proportion};
 use crate::cost;
 use crate::error::Result;
-use crate::math::{Divergence, ln};
+use crate::math::{Column, Divergence, Vector, WIDTH, exp, ln, simd_level};
 use crate::random::Stream;
 use crate::rule::Arm;
-use crate::rule::joint::Pick;
 use crate::verdict::transport_cost;
 
 pub struct TopTwo {
@@ -17,6 +21,7 @@ pub struct TopTwo {
     first_pulls: f64,
     /// For each arm, the logarithm of its pulls.
     penalties: Vec<f64>,
+    weights: Column,
 }
 
 impl TopTwo {
@@ -29,22 +34,30 @@ impl TopTwo {
         arms: usize,
     ) -> Self {
         inner.load(&vec![Arm::default(); arms], &[]);
-        Self { inner, share, family, first_pulls, penalties: vec![0.0; arms] }
+        let (penalties, weights) = (vec![0.0; arms], Column::filled(arms, 0.0));
+        Self { inner, share, family, first_pulls, penalties, weights }
     }
 
-    /// The challenger is the rival for which this is largest. The leader is its own last resort.
+    /// Sets each arm's weight as the challenger of `leader`: e^−Z/n over the largest of those. Without
+    /// a rival, the leader challenges itself.
     #[inline(always)]
-    fn threat(&self, arms: &[Arm], leader: usize, rival: usize) -> f64 {
-        if rival == leader {
-            return f64::MIN;
+    fn weigh_rivals(&mut self, arms: &[Arm], leader: usize, among: impl Iterator<Item = usize>) {
+        self.weights.chunks.fill([f64::NEG_INFINITY; WIDTH]);
+        let mut top = f64::MIN;
+        for rival in among.filter(|&rival| rival != leader) {
+            let evidence = transport_cost(self.family, &arms[leader], &arms[rival]);
+            self.weights[rival] = -(evidence.min(1e300) + self.penalties[rival]);
+            top = top.max(self.weights[rival]);
         }
-        let evidence = transport_cost(self.family, &arms[leader], &arms[rival]);
-        -(evidence.min(0.5 * f64::MAX) + self.penalties[rival])
+        self.weights[leader] = f64::MIN;
+        dispatch!(simd_level(), simd => for chunk in self.weights.chunks.iter_mut() {
+            *chunk = *exp(Vector::simd_from(simd, *chunk) - top);
+        });
     }
 
     #[inline(always)]
     fn follow(
-        &self,
+        &mut self,
         arms: &[Arm],
         leader: usize,
         among: impl Iterator<Item = usize>,
@@ -53,19 +66,18 @@ impl TopTwo {
         if stream.uniform() < self.share {
             return leader;
         }
-        let mut best = Best::above(f64::NEG_INFINITY);
-        among.for_each(|rival| best.offer(rival, self.threat(arms, leader, rival), stream));
-        best.winner()
+        self.weigh_rivals(arms, leader, among);
+        in_proportion(&self.weights, stream)
     }
 
     /// The chances of `among`, from those of being the leader.
-    fn spread(&self, arms: &[Arm], among: &[usize], leads: &[f64]) -> Vec<f64> {
+    fn spread(&mut self, arms: &[Arm], among: &[usize], leads: &[f64]) -> Vec<f64> {
         let mut chances = Vec::from_iter(leads.iter().map(|lead| self.share * lead));
         for (&leader, &lead) in among.iter().zip(leads).filter(|(_, lead)| **lead > 0.0) {
-            let threats = among.iter().map(|&rival| self.threat(arms, leader, rival));
-            let challenges = chances_of(Pick::Largest, threats.collect());
-            for (chance, challenge) in chances.iter_mut().zip(challenges) {
-                *chance += (1.0 - self.share) * lead * challenge;
+            self.weigh_rivals(arms, leader, among.iter().copied());
+            let factor = (1.0 - self.share) * lead / self.weights.iter().sum::<f64>();
+            for (chance, &rival) in chances.iter_mut().zip(among) {
+                *chance += factor * self.weights[rival];
             }
         }
         chances
@@ -84,7 +96,8 @@ impl Chooser for TopTwo {
     #[inline(always)]
     fn choose(&mut self, arms: &[Arm], round: u64, stream: &mut Stream) -> usize {
         let (leader, _) = self.inner.choose(round, stream);
-        let ready = (0..arms.len()).filter(|&arm| arms[arm].pulls >= self.first_pulls);
+        let first_pulls = self.first_pulls;
+        let ready = (0..arms.len()).filter(|&arm| arms[arm].pulls >= first_pulls);
         self.follow(arms, leader, ready, stream)
     }
 

@@ -11,8 +11,8 @@ use crate::engine::Player;
 use crate::error::{Error, Result, require};
 use crate::rule::Setting;
 
-/// Top-two sampling: with chance `share` the choice of `policy`, the leader, and otherwise the rival
-/// with the least Z + ln n, where Z is the evidence that the leader has the higher mean.
+/// Top-two sampling: with chance `share` the choice of `policy`, the leader, and otherwise a rival
+/// with chance proportional to e^−Z/n, where Z is the evidence that the leader has the higher mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TopTwo {

@@ -21,7 +21,8 @@ class Uniform(Policy):
 class TopTwo(Policy):
     """Top-two sampling: another policy names a leader, and half of the traffic challenges it.
 
-    With chance `share` it plays the leader. Otherwise it plays the rival with the least Z + ln n.
+    With chance `share` it plays the leader. Otherwise it draws a rival in proportion to e^−Z/n,
+    which favours the least Z + ln n and still shares a batch among close rivals.
     Z = nₐ·kl(mₐ, m) + n·kl(m_b, m) is the evidence that the leader a beats that rival b, where m is
     their pooled mean; it is 0 if the rival's mean is as high.
 
