@@ -45,8 +45,21 @@ _CHOSEN = [
     ml.Exp3(),
     ml.Exp3(gamma=0.6),
 ]
+#: These seek the best arm. They keep no leader for long, so most ways of skipping are not for them.
+BEST_ARM = [
+    *((bandit, ml.Uniform()) for bandit in (GAUSSIAN, BERNOULLI)),
+    (BERNOULLI, ml.TopTwo(ml.BetaTS())),
+    (BERNOULLI, ml.TopTwo(ml.UCB(), share=0.3)),
+    (GAUSSIAN, ml.TopTwo(ml.GaussianTS(mix=0.1), share=0.7)),
+    (GAUSSIAN, ml.TopTwo(ml.MOTS())),
+    (POISSON, ml.TopTwo(ml.IMED())),
+    (EXPONENTIAL, ml.TopTwo(ml.EpsilonTS())),
+    *((bandit, ml.TrackAndStop()) for bandit in (GAUSSIAN, BERNOULLI, POISSON, EXPONENTIAL)),
+    *((bandit, ml.SequentialHalving()) for bandit in (GAUSSIAN, BERNOULLI)),
+]
+_LISTED = {type(policy) for policy in _CHOSEN} | {type(policy) for _, policy in BEST_ARM}
 #: A class whose constants are not chosen above comes with its defaults.
-POLICIES = _CHOSEN + [kind() for kind in CLASSES if kind not in map(type, _CHOSEN)]
+POLICIES = _CHOSEN + [kind() for kind in CLASSES if kind not in _LISTED]
 
 
 def _weighs_rewards(policy):
@@ -79,7 +92,7 @@ def one_of_each(policies):
     return [policies[kinds.index(kind)] for kind in dict.fromkeys(kinds)]
 
 
-#: Every policy but the adversarial ones, on each kind of reward that it is made for.
+#: Every policy but the adversarial and best-arm ones, on each kind of reward that it is made for.
 EVERY_POLICY = [
     *((GAUSSIAN, policy) for policy in SUB_GAUSSIAN + ANY_FAMILY),
     *((BERNOULLI, policy) for policy in one_of_each(SUB_GAUSSIAN) + UNIT_RANGE + ANY_FAMILY),

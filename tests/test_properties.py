@@ -108,6 +108,8 @@ CONSTANTS = {
     "decay": optional(positive),
     "gamma": optional(between(1e-100, 1)),
     "reshape": positive,
+    "share": lambda value: chance(value) and 0 < value < 1,
+    "policy": lambda value: isinstance(value, ml.Policy),
     **dict.fromkeys(["optimistic", "plus", "plus_plus", "anytime"], flag),
     (ml.EpsilonTS, "epsilon"): optional(chance),
     (ml.BetaTS, "reshape"): between(1e-6, 1e6),
@@ -126,9 +128,10 @@ def range_of(kind, name):
 
 @pytest.mark.parametrize("kind", cases.CLASSES)
 def test_each_constant_takes_its_range_and_nothing_else(kind):
-    outcome(partial(kind, unheard_of=1), False, "unheard_of")
-    for name, value in itertools.product(kind().constants, CANDIDATES):
-        if policy := outcome(partial(kind, **{name: value}), range_of(kind, name)(value), name):
+    make = partial(kind, policy=ml.BetaTS()) if kind is ml.TopTwo else kind
+    outcome(partial(make, unheard_of=1), False, "unheard_of")
+    for name, value in itertools.product(make().constants, CANDIDATES):
+        if policy := outcome(partial(make, **{name: value}), range_of(kind, name)(value), name):
             assert np.array_equal(policy.constants[name], value)
 
 
@@ -137,8 +140,12 @@ def numbers(allows):
 
 
 @st.composite
-def policies(draw):
-    policy = draw(st.sampled_from(cases.CLASSES))()
+def policies(draw, kinds=cases.CLASSES):
+    kind = draw(st.sampled_from(kinds))
+    if kind is ml.TopTwo:
+        inner = draw(policies([other for other in kinds if other is not kind]))
+        return kind(inner, share=draw(numbers(CONSTANTS["share"])))
+    policy = kind()
     for name in policy.constants:
         allows = range_of(type(policy), name)
         values = st.sampled_from(list(filter(allows, CANDIDATES)))
@@ -188,6 +195,10 @@ def bandits(draw):
 
 
 def support_of(policy, family):
+    if isinstance(policy, ml.TopTwo):
+        return support_of(policy.policy, family)
+    if isinstance(policy, ml.Uniform | ml.SequentialHalving):
+        return SUPPORTS["gaussian"]
     if "family" in policy.constants:
         return SUPPORTS.get(policy.family or family, SUPPORTS["gaussian"])
     return SUPPORTS["gaussian" if type(policy) in map(type, cases.SUB_GAUSSIAN) else "bernoulli"]
@@ -195,6 +206,13 @@ def support_of(policy, family):
 
 def faults(policy, family, sigma, rewards):
     """Words from each message with which the policy may be refused; none if it must play."""
+    if isinstance(policy, ml.TopTwo):
+        inner = policy.policy
+        yield from faults(inner, family, sigma, rewards)
+        has_model = {"family", "sigma"} & set(inner.constants) or isinstance(inner, ml.BetaTS)
+        if not has_model or isinstance(inner, ml.TrackAndStop):
+            yield "must assume a family or a scale"
+        return
     given, (least, most) = policy.constants, support_of(policy, family)
     family = (policy.family or family) if "family" in given else "gaussian"
     sigma = sigma if given.get("sigma") is None else policy.sigma

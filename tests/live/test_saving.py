@@ -16,7 +16,7 @@ import motslab as ml
 
 POLICIES = [
     resolved(bandit, policy)
-    for bandit, policy in cases.EVERY_POLICY
+    for bandit, policy in cases.EVERY_POLICY + cases.BEST_ARM
     if bandit is not cases.DISCRETE
 ]
 

@@ -49,7 +49,7 @@ def test_every_policy_of_the_core_has_a_case():
     with pytest.raises(ValueError, match="expected one of") as refusal:
         _core.Policy('{"name": "?"}')
     built_in = set(re.findall(r"`(\w+)`", str(refusal.value))) - {"Custom"}
-    assert built_in == {policy.name for _, policy in CASES}
+    assert built_in == {policy.name for _, policy in CASES + cases.BEST_ARM}
 
 
 @pytest.mark.parametrize(("bandit", "policy"), CASES, ids=cases.name)
