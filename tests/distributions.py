@@ -50,7 +50,8 @@ def _outputs(bandit, policy, engine, *, checkpoints, runs, batch=1, delay=0, sta
     outputs = policy._run(bandit, simulation, None)
     regret, pulls, modes = (outputs[key].reshape(runs, -1) for key in ("regret", "pulls", "modes"))
     assert (modes.sum(axis=1) == pulls.sum(axis=1)).all()
-    return regret, pulls, dict(zip(_core.MODES, (modes / modes[0].sum()).mean(axis=0), strict=True))
+    shares = dict(zip(_core.MODES, (modes / modes[0].sum()).mean(axis=0), strict=True))
+    return regret, pulls, shares, outputs["winner"].ravel()
 
 
 def play(bandit, policy, engine, **settings):
@@ -68,13 +69,18 @@ def play_in_mode(bandit, policy, engine, **settings):
 
     Other demands are written as "auto in lanes and step or jump", where `or` adds shares up.
     """
+    return play_for_winner(bandit, policy, engine, **settings)[:2]
+
+
+def play_for_winner(bandit, policy, engine, **settings):
+    """Like `play_in_mode`, with each run's winner as well."""
     engine, _, demands = engine.partition(" in ")
-    regret, pulls, shares = _outputs(bandit, policy, engine, **settings)
+    regret, pulls, shares, winner = _outputs(bandit, policy, engine, **settings)
     demands = demands or FORCED.get(engine.partition(":")[0])
     for modes in demands.split(" and ") if demands else []:
         share = sum(shares[mode] for mode in modes.split(" or "))
         assert share >= REAL_SHARE, f"{engine} played too little in {modes}: {shares}"
-    return regret, pulls
+    return regret, pulls, winner
 
 
 def columns(regret, pulls):
