@@ -17,7 +17,9 @@ from distributions import assert_alike, play, resolved, seed_of
 
 import motslab as ml
 
-ON_CLICKS = [policy for bandit, policy in cases.EVERY_POLICY if bandit is cases.BERNOULLI]
+ON_CLICKS = [
+    policy for bandit, policy in cases.EVERY_POLICY + cases.BEST_ARM if bandit is cases.BERNOULLI
+]
 ON_CLICKS += [*cases.ADVERSARIAL, ml.EpsilonGreedy(epsilon=0.8, decay=20), ml.MOSS(anytime=True)]
 ON_CLICKS = [resolved(cases.BERNOULLI, policy) for policy in ON_CLICKS]
 

@@ -138,6 +138,8 @@ LIVE = [
     if case[0] is not cases.DISCRETE and np.ndim(getattr(case[1], "prior", 0)) < 2
 ]
 LIVE += [(cases.BERNOULLI, policy) for policy in cases.ADVERSARIAL]
+#: The chances of the other best-arm policies move with every selection.
+LIVE += [case for case in cases.BEST_ARM if case[1].name in ("Uniform", "TopTwo")]
 
 
 @pytest.mark.parametrize(("bandit", "policy"), LIVE, ids=cases.name)
