@@ -21,7 +21,7 @@ FORCED = {
     "vector": "vector",
     "step": "step or block",
     "jump": "jump",
-    "volley": "speculation",
+    "speculation": "speculation",
 }
 
 

@@ -17,7 +17,7 @@ import motslab as ml
 from motslab import _core
 
 PINNED = Path(__file__).with_name("digests.json")
-ENGINES = ["auto", "plain", "lanes", "planned", "vector", "step:1", "jump:3", "volley:3.5"]
+ENGINES = ["auto", "plain", "lanes", "planned", "vector", "step:1", "jump:3", "speculation:3.5"]
 FEEDBACK = [(1, 0), (7, 0), (1, 9)]
 MEANS = [0.625, 0.5, 0.25, 0.25]
 TABLE = np.arange(9000).reshape(-1, 3) * [3, 5, 7] % 11 / 16

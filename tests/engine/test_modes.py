@@ -26,14 +26,14 @@ def has_threshold(bandit, policy):
     return "jump" not in probe(bandit, policy, "step:4")
 
 
-def has_volleys(bandit, policy):
-    return "speculation" in probe(bandit, policy, "volley:4")
+def speculates(bandit, policy):
+    return "speculation" in probe(bandit, policy, "speculation:4")
 
 
 def contested(bandit, policy):
     """The engines for rounds that have no clear leader."""
     if has_threshold(bandit, policy):
-        deep = "step:3 in block" if has_volleys(bandit, policy) else "step:3"
+        deep = "step:3 in block" if speculates(bandit, policy) else "step:3"
         return ["lanes", "planned", "vector", "step:-1", "step:1", deep]
     steps = "step" in probe(bandit, policy, "step:4")
     return ["lanes", "planned", "vector", *[f"step:0 in {SKIPPING}"] * steps]
@@ -43,7 +43,7 @@ def jumping(bandit, policy, depths=(2.7, 3.2)):
     """The engines for rounds behind a clear leader. A window's bound takes 2.4 of the depth."""
     if not has_threshold(bandit, policy):
         return ["jump:0"]
-    return [f"jump:{depth}" for depth in depths] + ["volley:3.7"] * has_volleys(bandit, policy)
+    return [f"jump:{depth}" for depth in depths] + ["speculation:3.7"] * speculates(bandit, policy)
 
 
 def assert_modes_agree(bandit, policy, engines, runs=3000, **settings):
@@ -79,7 +79,7 @@ def test_the_probes_find_what_the_manual_promises():
     policies = cases.SUB_GAUSSIAN + cases.UNIT_RANGE + cases.ANY_FAMILY
     scaled = {"MOTS", "MOTSJ", "GaussianTS"}
     for has, promised in [
-        (has_volleys, scaled),
+        (speculates, scaled),
         (has_threshold, scaled | {"BetaTS", "EpsilonTS", "ExpTS"}),
     ]:
         assert {policy.name for policy in policies if has(cases.BERNOULLI, policy)} >= promised
@@ -104,7 +104,7 @@ def test_behind_an_established_leader(bandit, policy):
     assert_agree_from(established(bandit, 600, 2), bandit, policy, 1000, engines)
 
 
-#: Policies, each with about the least depth at which its leader's dips are rare enough for volleys.
+#: Policies, each with about the least depth at which its leader's dips allow speculation.
 SHALLOW = list(
     zip([*cases.PAPER[:3], ml.GaussianTS(optimistic=True)], [3.1, 3.7, 3.3, 3.1], strict=True)
 )
@@ -116,9 +116,9 @@ SHALLOW = list(
     ids=cases.name,
 )
 @pytest.mark.parametrize(("policy", "depth"), SHALLOW, ids=str)
-def test_volleys_among_close_rivals(bandit, policy, depth):
-    """Rounds with several points, rivals that rise within a volley, wrong guesses and tied caps."""
-    engines = [f"volley:{depth}", "volley:4", "step:3", f"planned in {SKIPPING}"]
+def test_speculation_among_close_rivals(bandit, policy, depth):
+    """Rounds with several points, rivals that rise while guessed at, wrong guesses, tied caps."""
+    engines = [f"speculation:{depth}", "speculation:4", "step:3", f"planned in {SKIPPING}"]
     assert_agree_from(established(bandit, 6000, 2), bandit, policy, 500, engines, runs=20_000)
 
 
@@ -128,7 +128,9 @@ def test_a_rival_that_wins_only_when_the_leader_dips(policy, depth):
     deviation = (6400 * getattr(policy, "rho", 1)) ** -0.5
     bandit = ml.GaussianBandit([0.0, -(depth + 0.1) * deviation])
     start = [(6400, 0.0), (1e12, 1e12 * bandit.means[1])]
-    assert_agree_from(start, bandit, policy, 800, [f"volley:{depth}", f"jump:{depth}"], runs=10_000)
+    assert_agree_from(
+        start, bandit, policy, 800, [f"speculation:{depth}", f"jump:{depth}"], runs=10_000
+    )
 
 
 @pytest.mark.parametrize("late", LATE, ids=str)
@@ -373,7 +375,7 @@ def test_long_index_runs_on_clicks(policy):
     )
 
 
-@pytest.mark.parametrize("engine", ["plain", "jump:4", "volley:4"])
+@pytest.mark.parametrize("engine", ["plain", "jump:4", "speculation:4"])
 def test_unlike_rivals_that_tie_at_their_caps(engine):
     """One round. A clock that gave a tie to its first point would favour the likelier rivals."""
     counts, pulls = np.array([10, 60]), 2.0 ** np.array([30, 19])

@@ -144,7 +144,7 @@ ENUMERATED = [
         ["plain", "lanes", "planned", "vector", "step:0.5"],
     ),
     *product([BETA, MOTS, MOSS], [LED], ["plain", "jump:3.5"]),
-    (MOTS, LED, "volley:3.5"),
+    (MOTS, LED, "speculation:3.5"),
 ]
 
 
