@@ -7,7 +7,7 @@ from math import exp, log, sqrt
 import cases
 import numpy as np
 import pytest
-from distributions import assert_alike, play
+from distributions import assert_alike, play, play_in_mode
 from scipy import stats
 
 import motslab as ml
@@ -89,10 +89,11 @@ def test_a_rewritten_policy_has_the_built_in_law(bandit, own, built_in):
     for late in ({}, {"batch": 20, "delay": 5}):
         settings = {"checkpoints": CHECKPOINTS, "runs": 2000, **late}
         expected = play(bandit, built_in, "plain", **settings)
-        for engine in (
-            ("auto", "plain", "jump:1.5") if own.name[2:] not in ("UCB", "TS") else ["auto"]
-        ):
-            assert_alike(expected, play(bandit, own, engine, **settings), engine)
+        # A user's law jumps only if it has a tail, and only while no reward arrives.
+        jumps = late and own.constants.get("tail", True)
+        skipping = "jump:1.5 in step and jump" if jumps else "jump:1.5 in step"
+        for engine in ["auto"] if own.name in ("MyUCB", "MyTS") else ["auto", "plain", skipping]:
+            assert_alike(expected, play_in_mode(bandit, own, engine, **settings), engine)
 
 
 @pytest.mark.parametrize(("bandit", "own", "_"), TWINS, ids=cases.name)
