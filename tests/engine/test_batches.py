@@ -84,7 +84,7 @@ def test_arms_that_wait_while_others_have_their_rewards(policy):
     ("means", "policy"),
     [
         ([0.3] * 3, ml.BetaTS()),
-        ([0.0] * 3, ml.IMED()),
+        ([0.0] * 3, ml.TopTwo(ml.IMED())),
         ([1.0, 1.0, 0.999], ml.MOTS()),
         ([0.0, 0.0, 0.0005], ml.MOTS(alpha=0.1)),
         ([1.0, 1.0, 0.999], ml.TopTwo(ml.MOSS())),
