@@ -94,6 +94,14 @@ def simulated(policy, engine):
             yield regret.ravel().tolist(), pulls.ravel().tolist()
 
 
+def in_large_batches(policy):
+    settings = {"horizon": 70_000, "batch": 20_000, "delay": 300, "checkpoints": [9, 33_333]}
+    for bandit in bandits_for(policy):
+        if type(bandit) not in (ml.TableBandit, ml.RetiringBandit) and bandit.arms < 9:
+            entry = ml.simulate(bandit, policy, runs=2, seed=1, **settings)[policy]
+            yield entry.regret, entry.pulls
+
+
 def live(policy, missing):
     (bandit, *_), size = bandits_for(policy), {"features": 4} if has_contexts(policy) else {}
     policy = ml.simulate(bandit, policy, horizon=1, runs=1)[policy].policy
@@ -121,6 +129,8 @@ def works(policy):
     engines = ENGINES[:2] if has_contexts(policy) else ENGINES
     yield from ((engine, partial(simulated, policy, engine)) for engine in engines)
     if policy in POLICIES:
+        if not has_contexts(policy):
+            yield "batches", partial(in_large_batches, policy)
         yield "live", partial(live, policy, None)
         yield "replay", partial(replayed, policy)
         if policy.name not in ("Exp4", "EpochGreedy", "LogisticTS", "ProbitTS"):
