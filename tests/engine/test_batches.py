@@ -60,7 +60,9 @@ def test_constant_rewards_differ_only_by_their_coins():
 
 
 @pytest.mark.parametrize(
-    "policy", [ml.MOSS(), ml.IMED(), ml.Maillard(), ml.EpsilonGreedy(), ml.Uniform()], ids=str
+    "policy",
+    [ml.MOSS(), ml.AdaUCB(), ml.IMED(), ml.Maillard(), ml.EpsilonGreedy(), ml.Uniform()],
+    ids=str,
 )
 def test_policies_with_cheap_rounds(policy):
     assert_batches_agree(CLOSE_CLICKS, policy, **LONG)
