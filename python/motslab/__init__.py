@@ -30,6 +30,7 @@ from motslab.policies.thompson import MOTS, MOTSJ, BetaTS, EpsilonTS, ExpTS, Gau
 from motslab.policies.weighted import Exp3, Maillard, TsallisINF
 from motslab.result import PolicyResult, Result, load_result
 from motslab.simulation import simulate
+from motslab.stopping import GLRTest, PosteriorTest, SequentialTest
 from motslab.study.design import Study, grid, sweep
 from motslab.study.findings import StudyResult, load_study
 from motslab.table import Table
@@ -65,6 +66,7 @@ __all__ = [
     "Exp4",
     "ExpTS",
     "ExponentialBandit",
+    "GLRTest",
     "GaussianBandit",
     "GaussianTS",
     "Hypotheses",
@@ -81,12 +83,14 @@ __all__ = [
     "Policy",
     "PolicyResult",
     "Posterior",
+    "PosteriorTest",
     "ProbitModel",
     "ProbitTS",
     "Replay",
     "Result",
     "RetiringBandit",
     "SequentialHalving",
+    "SequentialTest",
     "SquareCB",
     "Study",
     "StudyResult",

@@ -17,6 +17,7 @@ from motslab.policies.base import Policy
 from motslab.result import file
 from motslab.result.runs import ALWAYS
 from motslab.result.runs import PolicyResult as PolicyResult
+from motslab.stopping import StoppingRule, described_rule
 from motslab.table import Table, html_text
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 class Result(Mapping[Any, PolicyResult]):
     """Each policy's runs, by label. The policy itself also serves as the key."""
+
+    #: The rule that could end a run before the horizon.
+    stop: StoppingRule | None = None
 
     def __init__(
         self,
@@ -37,11 +41,13 @@ class Result(Mapping[Any, PolicyResult]):
         delay: int,
         engine: str,
         version: str,
+        stop: StoppingRule | None = None,
     ) -> None:
         self.bandit = bandit
         #: The checkpoints.
         self.rounds = rounds
         self.seed, self.batch, self.delay, self.engine = seed, batch, delay, engine
+        self.stop = stop
         #: The version of motslab that computed it.
         self.version = version
         self._entries = {entry.label: entry for entry in entries}
@@ -151,6 +157,8 @@ class Result(Mapping[Any, PolicyResult]):
     def _pack(self, prefix: str, arrays: Arrays) -> dict[str, Any]:
         """Adds its arrays to `arrays`, and returns the rest as JSON data, but for the bandit."""
         settings = {name: getattr(self, name) for name in ("seed", "batch", "delay", "engine")}
+        if self.stop is not None:
+            settings["stop"] = self.stop._description()
         policies = file.pack_runs(self.rounds, self.values(), prefix, arrays)
         return {"motslab": self.version, **settings, "policies": policies}
 
@@ -164,6 +172,7 @@ class Result(Mapping[Any, PolicyResult]):
             delay=_checks.whole("delay", header["delay"]),
             engine=str(header["engine"]),
             version=str(header["motslab"]),
+            stop=described_rule(header["stop"]) if "stop" in header else None,
         )
 
     def _heading(self) -> str:

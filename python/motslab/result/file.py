@@ -60,6 +60,8 @@ def unpack_runs(
 
     rounds = checked("rounds", np.int64, arrays[f"{prefix}rounds"].size)
     known = {"regret": (np.float64, rounds.size), "pulls": (np.int64, arms), NUMBERS: (np.int64,)}
+    limits = {"winner": (-1, arms - 1), "stopped": (1, rounds[-1])}
+    known |= dict.fromkeys(limits, (np.int64, 1))
     entries = []
     for place, entry in enumerate(saved):
         names, outputs = [*ALWAYS, *entry.get("outputs", ())], {}
@@ -68,6 +70,9 @@ def unpack_runs(
             array = arrays[f"{prefix}{name}.{place}"]
             dtype, *shape = known.get(name, (array.dtype, *array.shape[1:]))
             outputs[name] = checked(f"{name}.{place}", dtype, runs, *shape)
+        for name, (least, most) in limits.items():
+            if name in names and not least <= outputs[name].min() <= outputs[name].max() <= most:
+                raise ValueError(f"{name}.{place} is not between {least} and {most}")
         if NUMBERS in names and np.any(np.diff(outputs[NUMBERS], prepend=-1) <= 0):
             raise ValueError(f"{NUMBERS}.{place} does not rise")
         policy, given = described(entry["policy"]), described(entry["given"])

@@ -52,6 +52,26 @@ class PolicyResult:
         return self._outputs["pulls"]
 
     @property
+    def stopped(self) -> Integers:
+        """Each run's last round, which is the horizon unless a rule stopped the run."""
+        if "stopped" in self._outputs:
+            return self._outputs["stopped"][:, 0]
+        return np.asarray(self.pulls.sum(axis=1))
+
+    @property
+    def winner(self) -> Integers:
+        """The arm that each run named as the best, or -1 for none.
+
+        Without a stopping rule, it is the policy's recommendation at the horizon.
+        """
+        if "winner" not in self._outputs:
+            raise ValueError(
+                f"the runs of {self.label!r} have no winners: a bandit with contexts has none, and"
+                " releases before 0.3.0 did not record them"
+            )
+        return self._outputs["winner"][:, 0]
+
+    @property
     def run_numbers(self) -> Integers:
         """The run that each row holds: 0, 1, 2 and so on, except in a partial study."""
         return self._outputs.get(NUMBERS, np.arange(len(self.regret)))

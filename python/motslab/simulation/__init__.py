@@ -10,6 +10,7 @@ from motslab.bandits import Bandit
 from motslab.result import Result
 from motslab.simulation.experiment import Experiment, Policies
 from motslab.simulation.scheduling import compute
+from motslab.stopping import StoppingRule
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -25,6 +26,7 @@ def simulate(
     checkpoints: int | Iterable[float] | None = None,
     batch: int = 1,
     delay: int = 0,
+    stop: StoppingRule | None = None,
     engine: Literal["auto", "plain"] = "auto",
     threads: int | None = None,
     executor: Executor | None = None,
@@ -33,7 +35,7 @@ def simulate(
     """Plays each policy against the bandit many times, and records its regret.
 
     Run i of a policy depends only on the seed, i, the policy, the bandit, the horizon, `batch`,
-    `delay` and the engine, bit for bit.
+    `delay`, `stop` and the engine, bit for bit.
 
     Args:
         bandit: Where rewards come from.
@@ -46,6 +48,8 @@ def simulate(
             is always the last.
         batch: Rewards reach the policy after every so many rounds.
         delay: Rewards reach the policy so many rounds late, at the next end of a batch.
+        stop: `SequentialTest`, `GLRTest` or `PosteriorTest`, which looks at each end of a batch and
+            may end the run. A stopped run adds no more regret.
         engine: "auto", the fastest exact method, or "plain", the algorithm as printed.
         threads: By default every core that the process may use; with `executor`, one per task.
         executor: Spreads the runs over processes or machines, as Dask's `client.get_executor()`.
@@ -60,6 +64,7 @@ def simulate(
         checkpoints=checkpoints,
         batch=batch,
         delay=delay,
+        stop=stop,
         engine=engine,
     )
     _core.check_fits(experiment.result_bytes, "the result")

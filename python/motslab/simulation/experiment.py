@@ -16,6 +16,7 @@ from motslab.custom.objects import ObjectPolicy
 from motslab.policies.base import Policy, Progress
 from motslab.result import Result
 from motslab.result.runs import PolicyResult, joined
+from motslab.stopping import optional_rule
 
 if TYPE_CHECKING:
     from motslab.custom.inspection import Inspection
@@ -109,6 +110,7 @@ class Experiment:
         checkpoints: Any,
         batch: Any = 1,
         delay: Any = 0,
+        stop: Any = None,
         engine: Any,
     ) -> None:
         self.bandit = require_bandit(bandit)
@@ -121,6 +123,9 @@ class Experiment:
             "delay": 0 if delay is None else _checks.whole("delay", delay),
             "engine": _checks.choice("engine", engine, ("auto", "plain")),
         }
+        self.stop = optional_rule(stop)
+        if self.stop is not None:
+            self.settings["stop"] = self.stop._json()
         simulation = _core.Simulation(**self.settings, first_run=0, runs=self.runs, threads=None)
         self.rounds = simulation.rounds()
         #: By label: the policy as given, and its runs with the policy's constants resolved.
@@ -138,7 +143,9 @@ class Experiment:
 
     @property
     def result_bytes(self) -> float:
-        return 8.0 * len(self.pieces) * self.runs * (len(self.rounds) + self.bandit.arms)
+        # Every run has a winner. A rule adds the last round, and perhaps the posterior's peak.
+        numbers = len(self.rounds) + self.bandit.arms + (1 if self.stop is None else 3)
+        return 8.0 * len(self.pieces) * self.runs * numbers
 
     def result(self, outputs: Mapping[Piece, Outputs]) -> Result:
         entries = [
@@ -146,7 +153,9 @@ class Experiment:
             for label, piece in self.pieces.items()
         ]
         kept = {key: self.settings[key] for key in ("seed", "batch", "delay", "engine")}
-        return Result(self.bandit, self.rounds, entries, **kept, version=_core.__version__)
+        return Result(
+            self.bandit, self.rounds, entries, **kept, stop=self.stop, version=_core.__version__
+        )
 
 
 def labelled(policies: Policies) -> list[tuple[str | None, Policy]]:
