@@ -1,10 +1,15 @@
 """Means with their intervals."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from motslab._checks import Floats
+
+#: The chance that an interval may miss on each side.
+TAIL = 0.025
 
 
 class Estimate(NamedTuple):
@@ -40,3 +45,52 @@ def mean_interval(samples: Floats) -> tuple[Floats, Floats, Floats]:
 
 def estimate(samples: Floats) -> Estimate:
     return Estimate(*map(float, mean_interval(samples)))
+
+
+def _least(allowed: Callable[[float], bool], most: float) -> float:
+    """Where `allowed` turns true between 0 and `most`, by bisection."""
+    low, high = 0.0, most
+    while high - low > 1e-12 * most:
+        middle = (low + high) / 2
+        low, high = (low, middle) if allowed(middle) else (middle, high)
+    return low
+
+
+def proportion(hits: int, count: int) -> Estimate:
+    """A share with Clopper and Pearson's interval, which covers at least 95% at any chance."""
+
+    def lower(k: int) -> float:
+        ways = math.lgamma(count + 1) - math.lgamma(k + 1) - math.lgamma(count - k + 1)
+        # The terms beyond ten standard deviations add nothing.
+        further = np.arange(k, min(count, k + 10 * math.isqrt(k) + 50))
+        ratios = (count - further) / (further + 1)
+
+        def allowed(p: float) -> bool:
+            first = math.exp(ways + k * math.log(p) + (count - k) * math.log1p(-p))
+            return bool(first * (1 + np.cumprod(ratios * p / (1 - p)).sum()) >= TAIL)
+
+        return _least(allowed, k / count)
+
+    return Estimate(hits / count, lower(hits), 1 - lower(count - hits))
+
+
+def bounded_mean(samples: Floats, most: float) -> Estimate:
+    """The mean of values from 0 to `most`, with the interval from Hoeffding's bound in its kl form.
+
+    It covers at least 95% even if nearly all samples are equal, where Student's interval fails.
+    """
+    if not samples.size:
+        return Estimate(math.nan, math.nan, math.nan)
+    if not most:
+        return Estimate(0.0, 0.0, 0.0)
+
+    def lower(p: float) -> float:
+        def allowed(q: float) -> bool:
+            kl = sum(a * math.log(a / b) for a, b in ((p, q), (1 - p, 1 - q)) if a > 0)
+            return len(samples) * kl <= -math.log(TAIL)
+
+        return _least(allowed, p)
+
+    mean = float(samples.mean())
+    share = min(mean / most, 1.0)
+    return Estimate(mean, most * lower(share), most * (1 - lower(1 - share)))

@@ -70,7 +70,8 @@ def finish(
     ax.set(xlabel=xlabel, ylabel=ylabel)
     lines = _labelled(ax)
     labels = [str(line.get_label()) for line in lines]
-    ax.legend(lines, labels, fontsize=8, handlelength=3, framealpha=0.8, edgecolor="none")
+    if lines:
+        ax.legend(lines, labels, fontsize=8, handlelength=3, framealpha=0.8, edgecolor="none")
     return ax
 
 

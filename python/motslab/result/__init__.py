@@ -15,6 +15,7 @@ from motslab.bounds import lai_robbins_constant
 from motslab.intervals import Estimate, estimate
 from motslab.policies.base import Policy
 from motslab.result import file
+from motslab.result.measures import Measure, Measures, shown_for, title
 from motslab.result.runs import ALWAYS
 from motslab.result.runs import PolicyResult as PolicyResult
 from motslab.stopping import StoppingRule, described_rule
@@ -86,9 +87,46 @@ class Result(Mapping[Any, PolicyResult]):
     def _each(self, output: str) -> dict[str, Any]:
         return {label: entry._outputs[output] for label, entry in self.items()}
 
-    def summary(self) -> Table:
-        """Regret at the horizon: its mean, the mean's 95% interval (low, high), and quantiles."""
-        return Table.of_rows({"policy": label, **entry._summary()} for label, entry in self.items())
+    def _measures(self, key: str | Policy) -> Measures:
+        return Measures(self[key], self.bandit, self.horizon, self.stop)
+
+    def summary(self, of: Measure | None = None) -> Table:
+        """Regret at the horizon: its mean, the mean's 95% interval (low, high), and quantiles.
+
+        `of` names another measure. With a stopping rule, the default is a row for each of them.
+
+        - "stopped": a run's last round, which is the horizon for an undecided run.
+        - "wrong": whether its winner is more than the rule's tolerance below the best mean. Under
+          a rule with no tolerance, a winner that only ties for the best mean is wrong too.
+        - "undecided": whether it reached the horizon with no winner.
+        - "no_difference": whether it stopped early with no winner, which takes a tolerance.
+        - "simple_regret": the best mean less the winner's, over the runs that have a winner.
+        """
+        measures = shown_for(self.stop) if of is None else [of]
+        return Table.of_rows(
+            ({"measure": measure} if len(measures) > 1 else {})
+            | {"policy": label, **self._measures(label).row(measure)}
+            for measure in measures
+            for label in self
+        )
+
+    def winners(self) -> Table:
+        """One row for each policy and run: its last round, its winner or -1, and what it lost."""
+        _core.check_fits(300.0 * sum(len(entry.regret) for entry in self.values()), "the table")
+
+        def column(of: Measure, kind: type = float) -> list[Any]:
+            each = [self._measures(label).each(of) for label in self]
+            return list(np.concatenate(each).astype(kind).tolist())
+
+        return Table(
+            policy=[label for label, entry in self.items() for _ in entry.regret],
+            run=np.concatenate([entry.run_numbers for entry in self.values()]).tolist(),
+            stopped=column("stopped", np.int64),
+            winner=np.concatenate([entry.winner for entry in self.values()]).tolist(),
+            wrong=column("wrong", bool),
+            simple_regret=column("simple_regret"),
+            regret=column("regret"),
+        )
 
     def table(self) -> Table:
         """One row for each policy, run and checkpoint, with its regret."""
@@ -145,6 +183,26 @@ class Result(Mapping[Any, PolicyResult]):
 
         return regret.pulls(self._each("pulls"), ax)
 
+    def plot_stopping(self, ax: Axes | None = None) -> Axes:
+        """The share of runs that the rule has stopped by each round."""
+        from motslab.plots import stopping
+
+        if self.stop is None:
+            raise ValueError("these runs had no stopping rule; pass one to simulate as stop")
+        ends = {
+            label: (entry.stopped[self._measures(label).each("undecided") == 0], len(entry.regret))
+            for label, entry in self.items()
+        }
+        return stopping.times(ends, self.horizon, ax)
+
+    def plot_summary(self, of: Measure = "regret", ax: Axes | None = None) -> Axes:
+        """Each policy's mean of a measure, as in `summary`, with its 95% interval."""
+        from motslab.plots import stopping
+
+        means = {label: self._measures(label).mean(of) for label in self}
+        error = self.stop.constants.get("error") if self.stop and of == "wrong" else None
+        return stopping.estimates(means, title(of), error, ax)
+
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_result`."""
         arrays: Arrays = {}
@@ -180,8 +238,9 @@ class Result(Mapping[Any, PolicyResult]):
         feedback = "".join(f", {name} {getattr(self, name):,}" for name in late if late[name])
         most = max(len(entry.regret) for entry in self.values())
         runs = f"{most:,}" if most == self.runs else f"{self.runs:,} to {most:,}"
+        opening = "Regret after" if self.stop is None else f"{self.stop} for at most"
         return (
-            f"Regret after {_text.count(self.horizon)} rounds on {type(self.bandit).__name__} with"
+            f"{opening} {_text.count(self.horizon)} rounds on {type(self.bandit).__name__} with"
             f" {self.bandit.arms:,} arms{feedback}; {runs} runs from seed {self.seed}."
             " low, high: the mean's 95% interval."
         )

@@ -81,11 +81,6 @@ class PolicyResult:
         """Mean regret at the horizon, with its 95% interval."""
         return estimate(self.regret[:, -1])
 
-    def _summary(self) -> dict[str, float]:
-        quantiles = np.quantile(self.regret[:, -1], [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
-        names = ("mean", "low", "high", "q05", "q25", "median", "q75", "q95")
-        return dict(zip(names, [*self.mean, *quantiles], strict=True))
-
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, PolicyResult)
