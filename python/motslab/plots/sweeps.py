@@ -1,4 +1,4 @@
-"""Final regret against a swept value."""
+"""A measure, such as final regret, against a swept value."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ def against(
     x: str,
     series: dict[str, list[tuple[Any, ...]]],
     bounds: dict[str, dict[Any, float]],
-    unit: str,
+    title: str,
     ax: Axes | None,
     xscale: str | None,
     yscale: str,
@@ -39,5 +39,5 @@ def against(
         ax.plot(shown, level, label=style.literal(label), **style.BOUND)
     wide = numeric and min(places) > 0 and max(places) > 20 * min(places)
     xscale = xscale or ("log" if wide else "linear" if numeric else None)
-    ylabel = f"Mean regret{unit} (with 95% interval)"
+    ylabel = f"{title} (with 95% interval)"
     return style.finish(ax, style.literal(x[:1].upper() + x[1:]), ylabel, xscale, yscale)

@@ -16,9 +16,11 @@ from motslab import _checks, _core
 from motslab._checks import Outputs
 from motslab._files import FilePath
 from motslab.bandits import Bandit, require_bandit
+from motslab.result.measures import TITLES
 from motslab.simulation.experiment import Experiment, Piece, Policies, labelled
 from motslab.simulation.scheduling import compute
-from motslab.study.cases import SUMMARY_COLUMNS, Case
+from motslab.stopping import StoppingRule, optional_rule
+from motslab.study.cases import SUMMARY_COLUMNS, Case, rule_values
 from motslab.study.files import PLAN_FILE, RESULTS_FILE, write_plan
 from motslab.study.findings import StudyResult
 
@@ -80,8 +82,8 @@ def _described(bandits: Any) -> Grid[Bandit]:
     return Grid([({}, require_bandit(bandits))])
 
 
-def _cell(name: str, value: Any) -> str | float | None:
-    if name in (*SUMMARY_COLUMNS, "horizon", "batch", "delay"):
+def _cell(name: str, value: Any, taken: set[str]) -> str | float | None:
+    if name in taken:
         raise ValueError(f"a grid of bandits cannot use the name {name!r}, which a column has")
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float | None) else str(value)
@@ -109,12 +111,13 @@ def _told_apart(planned: list[tuple[dict[str, Any], Experiment]], outputs: Found
 
 
 class Study:
-    """Every policy on every bandit, at every horizon, batch and delay. `+` joins two studies.
+    """Every policy on every bandit, at every horizon, batch, delay and rule. `+` joins two studies.
 
     Args:
         bandits: One bandit, a list, a dict from label to bandit, or a `grid`.
         policies: As for `simulate`; `grid` makes a list over constants.
         horizon, batch, delay: One value or several. Each horizon runs on its own.
+        stop: One stopping rule or several, of which one may be None.
         seed: Fixed by default, so that a study can be resumed and extended.
 
     The other arguments are those of `simulate`. All are checked here, before any work.
@@ -128,6 +131,7 @@ class Study:
         horizon: float | Iterable[float],
         batch: int | Iterable[int] = 1,
         delay: int | Iterable[int] = 0,
+        stop: StoppingRule | Iterable[StoppingRule | None] | None = None,
         runs: int | None = None,
         seed: int = 0,
         checkpoints: int | Iterable[float] | None = None,
@@ -138,13 +142,17 @@ class Study:
         if len(named := dict(pairs)) < len(pairs):
             raise ValueError("policies has a duplicate label; pass a dict to name each one")
         described = _described(bandits)
-        timings = combinations({"horizon": horizon, "batch": batch, "delay": delay})
+        timings = combinations({"horizon": horizon, "batch": batch, "delay": delay, "stop": stop})
+        taken = {*SUMMARY_COLUMNS, "horizon", "batch", "delay"}
+        for timing in timings:
+            if rule := optional_rule(timing["stop"]):
+                taken.update(rule_values(rule), TITLES, ["measure"])
         if not 0 < (count := len(described) * len(timings) * len(named)) <= MOST_CASES:
             raise ValueError(f"a study must have 1 to {MOST_CASES:,} combinations, got {count:,}")
         shared = {"runs": runs, "seed": _checks.whole("seed", seed, bits=128), "engine": engine}
         self._cases: list[tuple[dict[str, Any], Experiment]] = []
         for values, bandit in zip(described.values, described, strict=True):
-            cells = {name: _cell(name, value) for name, value in values.items()}
+            cells = {name: _cell(name, value, taken) for name, value in values.items()}
             for timing in timings:
                 experiment = Experiment(bandit, named, checkpoints=checkpoints, **timing, **shared)
                 self._cases.append((cells, experiment))

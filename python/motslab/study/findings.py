@@ -11,7 +11,9 @@ from motslab import _checks
 from motslab._files import FilePath
 from motslab.policies.base import Policy
 from motslab.result import Result
-from motslab.study.cases import Case, swept
+from motslab.result.measures import TITLES, Measure, shown_for
+from motslab.stopping import StoppingRule
+from motslab.study.cases import Case, rule_values, swept
 from motslab.study.files import read_study, write_study
 from motslab.table import Table
 
@@ -44,7 +46,12 @@ class StudyResult:
         return isinstance(other, StudyResult) and content(self) == content(other)
 
     def where(self, **values: Any) -> StudyResult:
-        """The cases with these values, as in `where(bandit="easy", horizon=1e6)`."""
+        """The cases with these values, as in `where(bandit="easy", horizon=1e6)`.
+
+        `stop` takes a rule, a rule's name, or None.
+        """
+        if isinstance(rule := values.get("stop"), StoppingRule):
+            values |= rule_values(rule)
         for name in values:
             _checks.choice("a swept value's name", name, self._columns(self.cases))
         cases = [c for c in self.cases if all(c.values.get(n) == v for n, v in values.items())]
@@ -68,24 +75,45 @@ class StudyResult:
         values = [case.values for case in self.cases]
         return [n for n in self._columns(self.cases) if len({v.get(n) for v in values}) > 1]
 
-    def table(self) -> Table:
-        """A row for each case and policy: its values and constants, and its final regret."""
+    def _shown_measures(self) -> list[Measure]:
+        wanted = {of for result in self for of in shown_for(result.stop)}
+        return [of for of in TITLES if of in wanted]
+
+    def table(self, of: Measure | None = None) -> Table:
+        """A row for each case and policy: its values and constants, and its final regret.
+
+        `of` names another measure, as in `Result.summary`. With a stopping rule, the default is a
+        row for each of them.
+        """
+        several = of is None and len(self._shown_measures()) > 1
         rows = [
-            (case.values | {"policy": label}, case.constants(entry.policy), entry)
+            (
+                case.values,
+                {"policy": label} | case.constants(entry.policy),
+                ({"measure": measure} if several else {})
+                | {"runs": len(entry.regret), **case.result._measures(label).row(measure)},
+            )
             for case in self.cases
             for label, entry in case.result.items()
+            for measure in (shown_for(case.result.stop) if of is None else [of])
         ]
-        return Table(
-            Table.of_rows(values for values, *_ in rows)
-            | Table.of_rows(constants for _, constants, _ in rows)
-            | Table.of_rows({"runs": len(entry.regret), **entry._summary()} for *_, entry in rows)
-        )
+        values, policies, figures = map(Table.of_rows, zip(*rows, strict=True))
+        return Table(values | policies | figures)
 
-    def summary(self) -> Table:
-        """The table's main columns."""
+    def summary(self, of: Measure | None = None) -> Table:
+        """The table's main columns. With a stopping rule, by default the mean of each measure."""
         # A value may vary only among the cases that are missing.
         names = self._columns(self.cases) if self.partial else self.varying()
-        return self.table().select(*names, "policy", "runs", "mean", "low", "high", "median")
+        if of is not None or len(measures := self._shown_measures()) == 1:
+            return self.table(of).select(*names, "policy", "runs", "mean", "low", "high", "median")
+        means = Table.of_rows(
+            {of: result._measures(label).mean(of).value for of in shown_for(result.stop)}
+            for result in self
+            for label in result
+        )
+        return Table(
+            self.table("regret").select(*names, "policy", "runs") | means.select(*measures)
+        )
 
     def difference(self, first: str | Policy, second: str | Policy) -> Table:
         """Per case, mean regret of `first` less that of `second`, with its paired 95% interval."""
@@ -102,6 +130,7 @@ class StudyResult:
         x: str = "horizon",
         ax: Axes | None = None,
         *,
+        of: Measure = "regret",
         per: Literal["ln T", "sqrt(KT)"] | None = None,
         xscale: Literal["linear", "log"] | None = None,
         yscale: Literal["linear", "log"] = "linear",
@@ -109,12 +138,13 @@ class StudyResult:
     ) -> Axes:
         """Final regret, or regret `per` ln T or √(KT), against a swept value or a constant.
 
+        `of` names another measure, as in `Result.summary`.
         The minimax bound is on the worst bandit, so draw it only where the plot shows a worst case.
         """
         from motslab.plots import sweeps
 
         others = [name for name in self.varying() if name != x]
-        return sweeps.against(x, *swept(self.cases, x, others, per, bound), ax, xscale, yscale)
+        return sweeps.against(x, *swept(self.cases, x, others, of, per, bound), ax, xscale, yscale)
 
     def save(self, path: FilePath) -> None:
         """Writes a NumPy archive with no pickle inside, for `load_study`."""

@@ -13,6 +13,7 @@ from typing import Any
 from motslab import _checks, _core, _text
 from motslab.bandits import Bandit, mots_setting, require_bandit
 from motslab.catalogue import all_bandits, all_policies
+from motslab.stopping import RULES
 from motslab.study.design import Grid, Study, combinations
 
 #: A list under these keys is one value; under any other it is swept.
@@ -74,6 +75,43 @@ def _one_best(make: Callable[..., Bandit], arms: int, best: float, gap: float, *
     return make([best] + [best - _checks.real("gap", gap)] * (count - 1), **rest)
 
 
+def _made(
+    table: dict[str, Any],
+    built_in: Mapping[str, Callable[..., Any]],
+    folder: Path,
+    arrays: tuple[str, ...],
+    own_keys: list[str],
+) -> list[tuple[dict[str, Any], Any]]:
+    """Each thing that one table describes, after its swept values."""
+    if "name" not in table:
+        likely = _checks.nearest("name", table, cutoff=0.7).replace("did you mean", "is it")
+        raise ValueError(f"the key 'name' is missing{likely}")
+    make = _maker(table["name"], built_in, folder)
+    allowed, required = _parameters(make)
+    if allowed[:1] == ["means"] and "means" not in table:
+        allowed += ONE_BEST_KEYS
+        if table.keys() & ONE_BEST_KEYS:
+            make, required = partial(_one_best, make), list(ONE_BEST_KEYS)
+    _check_keys(table, [*own_keys, *allowed], required)
+    given = {key: value for key, value in table.items() if key in allowed}
+    if "policy" in given and table["name"] in built_in:
+        inner = _nested("policy", given["policy"], built_in, folder)
+        given["policy"] = inner[0] if len(inner) == 1 else inner
+    swept = {k: v for k, v in given.items() if isinstance(v, list) and k not in arrays}
+    return [(values, make(**given | values)) for values in combinations(swept)]
+
+
+def _nested(
+    key: str, value: Any, built_in: Mapping[str, Callable[..., Any]], folder: Path
+) -> list[Any]:
+    """What a key holds as a name, as a table with a name, or as a list of those."""
+    with _at(key):
+        items = value if isinstance(value, list) else [value]
+        tables = [item if isinstance(item, dict) else {"name": item} for item in items]
+        made = (_made(table, built_in, folder, ("prior",), ["name"]) for table in tables)
+        return [thing for things in made for _, thing in things]
+
+
 def _entries(
     section: str, tables: Any, built_in: Mapping[str, Callable[..., Any]], folder: Path
 ) -> Iterator[tuple[str | None, str, dict[str, Any], Any]]:
@@ -82,20 +120,8 @@ def _entries(
         raise ValueError(f"write each of the {section} under its own [[{section}]]")
     for number, table in enumerate(tables, 1):
         with _at(f"[[{section}]] number {number}"):
-            if "name" not in table:
-                likely = _checks.nearest("name", table, cutoff=0.7).replace("did you mean", "is it")
-                raise ValueError(f"the key 'name' is missing{likely}")
-            make = _maker(table["name"], built_in, folder)
-            allowed, required = _parameters(make)
-            if allowed[:1] == ["means"] and "means" not in table:
-                allowed += ONE_BEST_KEYS
-                if table.keys() & ONE_BEST_KEYS:
-                    make, required = partial(_one_best, make), list(ONE_BEST_KEYS)
-            _check_keys(table, ["name", "label", *allowed], required)
-            given = {key: value for key, value in table.items() if key in allowed}
             arrays = ARRAY_KEYS if section == "bandits" else ("prior",)
-            swept = {k: v for k, v in given.items() if isinstance(v, list) and k not in arrays}
-            made = [(values, make(**given | values)) for values in combinations(swept)]
+            made = _made(table, built_in, folder, arrays, ["name", "label"])
         label = None if "label" not in table else str(table["label"])
         yield from ((label, table["name"], values, thing) for values, thing in made)
 
@@ -144,4 +170,6 @@ def read_study(path: Path) -> Study:
         ):
             if len(set(names)) < len(names):
                 raise ValueError(f"two {section} have a duplicate label; give each its own 'label'")
+        if "stop" in settings:
+            settings["stop"] = _nested("stop", settings["stop"], RULES, path.parent)
         return Study(Grid(bandits), dict(policies), **settings)
