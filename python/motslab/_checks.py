@@ -35,7 +35,7 @@ def shown(value: object) -> str:
 
 
 def _number(name: str, value: Any) -> Any:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
+    if isinstance(value, np.ndarray | np.floating) and value.ndim == 0:
         refuse_masked(name, value)
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
