@@ -73,8 +73,10 @@ def tracking(policy, n, total, selected):
     t = (selected * known).sum(axis=1, keepdims=True)
     starved = known & (selected < np.sqrt(t) - known.sum(axis=1, keepdims=True) / 2)
     means, places = np.unique(np.where(known, total / n, np.inf), axis=0, return_inverse=True)
-    weights = optimal_weights(policy, np.where(means < np.inf, means, np.nan), 18)[places.ravel()]
-    return np.where(starved.any(axis=1, keepdims=True), -selected, t * weights - selected)
+    weights = optimal_weights(policy, np.where(means < np.inf, means, np.nan), 24)[places.ravel()]
+    behind = np.where(starved.any(axis=1, keepdims=True), -selected, t * weights - selected)
+    # Weights such as 1/2 make exact ties, which the error of bisection must not break.
+    return np.minimum(behind, np.where(known, behind, -np.inf).max(axis=1, keepdims=True) - 1e-4)
 
 
 class Halving:
