@@ -27,12 +27,12 @@ def estimates(means: dict[str, Estimate], title: str, error: float | None, ax: A
     """A row for each policy. `error` is the rate that the rule promises, if it is to be drawn."""
     ax = style.axes(ax)
     for place, (value, low, high) in enumerate(means.values()):
-        colour = style.COLOURS[place % len(style.COLOURS)]
-        ax.hlines(place, low, high, color=colour, linewidth=1.7)
-        ax.plot(value, place, "o", color=colour, clip_on=False)
+        ax.hlines(place, low, high, color=style.COLOURS[0], linewidth=1.7)
+        ax.plot(value, place, "o", color=style.COLOURS[0], markersize=4)
     if error is not None:
         ax.axvline(error, label=f"The rule's error, {error:g}", **style.BOUND)
     ax.update_datalim([(0, 0)])
+    ax.locator_params("x", nbins=5)
     style.finish(ax, f"{title} (with 95% interval)", "")
     ax.set_yticks(range(len(means)), list(map(style.literal, means)))
     ax.set_ylim(len(means) - 0.5, -0.5)

@@ -37,6 +37,8 @@ def against(
         at, level = zip(*sorted(levels.items()), strict=True)
         shown = at if numeric else list(map(style.literal, at))
         ax.plot(shown, level, label=style.literal(label), **style.BOUND)
+    if not numeric:
+        ax.margins(x=0.5 / max(1, len(set(places)) - 1))
     wide = numeric and min(places) > 0 and max(places) > 20 * min(places)
     xscale = xscale or ("log" if wide else "linear" if numeric else None)
     ylabel = f"{title} (with 95% interval)"
