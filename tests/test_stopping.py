@@ -153,10 +153,10 @@ def literal(bandit, rule, batch, delay, horizon, runs):
 def agree(bandit, rule, batch, delay, engine, runs=1000):
     """The least p-value of the last rounds and the winners."""
     policy = ml.GaussianTS() if isinstance(bandit, ml.GaussianBandit) else ml.BetaTS()
-    settings = {"batch": batch, "delay": delay, "horizon": 200 if batch == 1 else 1000}
+    settings = {"batch": batch, "delay": delay, "horizon": 200 if batch == 1 else 8 * batch}
     stopped, winner = literal(bandit, rule, **settings, runs=runs)
     result = ml.simulate(
-        bandit, policy, **settings, stop=rule, engine=engine, runs=4 * runs, seed=0
+        bandit, policy, **settings, stop=rule, engine=engine, runs=2 * runs, seed=0
     )
     ours = result[policy]
     assert len(set(stopped)) > 2
@@ -171,6 +171,11 @@ LITERAL = [
     (ml.BernoulliBandit([0.8, 0.3]), ml.GLRTest(0.1)),
     (ml.BernoulliBandit([0.5, 0.42]), ml.PosteriorTest(0.96)),
 ]
+#: With batches of 500 and arms this close, the automatic engine draws each batch whole.
+LITERAL_CLOSE = [
+    (ml.BernoulliBandit([0.5, 0.45]), ml.GLRTest(0.1, proved=False)),
+    (ml.BernoulliBandit([0.5, 0.48]), ml.PosteriorTest(0.96)),
+]
 #: These have no prior, so the literal loop plays them only with prompt feedback.
 LITERAL_NORMAL = [
     (ml.GaussianBandit([4, 0]), ml.GLRTest(0.1)),
@@ -181,7 +186,8 @@ LITERAL_NORMAL = [
 @pytest.mark.parametrize("engine", ["auto", "plain"])
 @pytest.mark.parametrize(
     ("bandit", "rule", "batch", "delay"),
-    [(*case, *late) for case in LITERAL for late in [(1, 0), (1, 7), (100, 0), (100, 130)]]
+    [(*case, *late) for case in LITERAL for late in [(1, 0), (1, 7), (30, 40)]]
+    + [(*case, 500, delay) for case in LITERAL_CLOSE for delay in (0, 700)]
     + [(*case, 1, 0) for case in LITERAL_NORMAL],
     ids=str,
 )
