@@ -28,6 +28,7 @@ def run(capsys, tmp_path, monkeypatch):
         ("lai-robbins", "1e4", "bound.pdf", b"%PDF", "slope"),
         ("minimax", "100", "worst.svg", b"<?xml", "BetaTS"),
         ("delay", "3000", "delay.PNG", b"\x89PNG", "published ratio"),
+        ("best-arm", "2000", "best.png", b"\x89PNG", "4,052"),
     ],
 )
 def test_reproduce(run, tmp_path, experiment, horizon, figure, start, words):

@@ -29,6 +29,7 @@ REPRODUCTIONS = {
     "lai-robbins": Reproduction("Thompson sampling and UCB against the lower bound", 16, 10**12),
     "minimax": Reproduction("worst-case regret by K; --horizon is in rounds per arm", 40, 200),
     "delay": Reproduction("Thompson sampling against UCB as feedback slows", 100, 10**6),
+    "best-arm": Reproduction("how soon Track-and-Stop finds the best arm", 3000, 10**6),
     "contextual": Reproduction(
         "how contextual regret grows with T and with a poor prior", 40, 10**6
     ),
