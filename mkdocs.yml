@@ -3,6 +3,7 @@ nav:
   - First experiment: index.md
   - Choosing a policy: policies.md
   - Bandits and feedback: bandits.md
+  - Finding the best arm: best-arm.md
   - The papers' experiments: reproduce.md
   - Your own policy: own-policy.md
   - Studies and clusters: studies.md
