@@ -38,7 +38,7 @@ def against(
         shown = at if numeric else list(map(style.literal, at))
         ax.plot(shown, level, label=style.literal(label), **style.BOUND)
     if not numeric:
-        ax.margins(x=0.5 / max(1, len(set(places)) - 1))
+        ax.margins(x=0.5 / max(1, len(set(places)) - 1), y=0.12)
     wide = numeric and min(places) > 0 and max(places) > 20 * min(places)
     xscale = xscale or ("log" if wide else "linear" if numeric else None)
     ylabel = f"{title} (with 95% interval)"
