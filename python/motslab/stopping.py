@@ -65,7 +65,8 @@ class GLRTest(StoppingRule):
 
     With a proved threshold, the chance of stopping with a wrong winner is at most δ under any
     policy. That assumes a single best arm, means that do not move, and for normal rewards a known
-    variance.
+    variance. Rewards from no family count as normal with the bandit's sigma, which the cited
+    theorems do not cover.
     """
 
     error: float
