@@ -28,6 +28,15 @@ def test_a_study_that_shares_its_bandits():
     assert study.result(bandit="votes", horizon=20).bandit.means.tolist() == [0.75, 0.25]
 
 
+def test_winners():
+    result = ml.load_result(FORMATS / "stopped-2.npz")
+    runs = result[ml.TopTwo(ml.BetaTS())]
+    assert result.stop == ml.GLRTest(0.1)
+    assert (runs.stopped.tolist(), runs.winner.tolist()) == ([14, 13], [0, 0])
+    with pytest.raises(ValueError, match="no winners"):
+        ml.load_result(FORMATS / "result-1.npz").summary("wrong")
+
+
 def test_stored_runs():
     (key,) = (folder.name for folder in (FORMATS / "stored-1/pieces").iterdir())
     ((runs, outputs),) = stored_parts(FORMATS / "stored-1", key, 9)
