@@ -129,6 +129,10 @@ pub trait Decider: Sized {
         pace: Pace,
     ) -> Result<Chances>;
 
+    /// Is told once in a call, before its first selection is booked.
+    #[inline(always)]
+    fn will_select(&mut self) {}
+
     /// Books a selection, which is pending already, and learns the `missing` reward if there is one.
     fn note(&mut self, context: Self::Context<'_>, choice: Choice) -> Result<()>;
 

@@ -42,6 +42,7 @@ where
             None => self.propose(context, None)?,
             Some(_) => self.propose_among(context, &self.common.roster.among(among)?)?,
         };
+        self.will_select();
         self.book(context, choice)
     }
 
@@ -55,6 +56,9 @@ where
     ) -> Result<Vec<usize>> {
         let places = among.map(|_| self.common.roster.among(among)).transpose()?;
         let mut arms = crate::memory::reserve(contexts.len(), "the selections")?;
+        if contexts.len() > 0 {
+            self.will_select();
+        }
         for context in contexts {
             pace(steps)?;
             let choice = match &places {
@@ -183,6 +187,7 @@ where
         // A weighed key is a chance over an exponential draw. Given the other keys, an arm is ranked
         // if its own beats the best that is left out, which makes this weight unbiased.
         let left_out = order.get(count).and_then(|&((_, key, _), ..)| key).unwrap_or(0.0);
+        self.will_select();
         let book = |&(_, place, chance): &(_, usize, f64)| {
             poll(places.len())?;
             let share = -libm::expm1(-chance / left_out) / count as f64;

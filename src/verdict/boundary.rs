@@ -1,4 +1,4 @@
-//! A boundary that a sum of centred terms seldom ever crosses: the normal mixture of Robbins (1970).
+//! A boundary that a sum of centred terms seldom ever crosses, from a normal mixture of likelihood ratios.
 
 use crate::math::{exp, ln};
 

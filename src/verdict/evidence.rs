@@ -81,8 +81,8 @@ impl Comparison {
     /// Adds a period in which the first arm had this `share` of the pair's traffic, and in which the
     /// arms' rewards had these squared deviations.
     ///
-    /// A third of the variance is the realised one, and two thirds the expected one. That keeps the
-    /// boundary valid for rewards of any skew under any split (Delyon 2009).
+    /// A third of the variance is the realised one, and two thirds the expected one. Since
+    /// exp(x − x²/6) ≤ 1 + x + x²/3, that keeps the boundary valid for any skew under any split.
     #[inline(always)]
     fn add(&mut self, lead: f64, weight: f64, share: f64, (one, other): (f64, f64)) {
         let realised = (1.0 - share) * (1.0 - share) * one + share * share * other;
@@ -111,7 +111,7 @@ impl Comparison {
 
     /// Only rewards other than `missing` are reported, and they are taken to stem from `traffic`.
     fn add_sparse(&mut self, tallies: [&Tally; 2], traffic: [f64; 2], missing: f64) {
-        if traffic[0] > 0.0 && traffic[1] > 0.0 {
+        if traffic[0] + traffic[1] > 0.0 {
             let share = traffic[0] / (traffic[0] + traffic[1]);
             let [one, other] = tallies.map(|tally| tally.excess(missing));
             let lead = (1.0 - share) * one.0 - share * other.0;

@@ -100,8 +100,12 @@ impl Decider for Agent {
     }
 
     #[inline(always)]
+    fn will_select(&mut self) {
+        self.end_period_if_due();
+    }
+
+    #[inline(always)]
     fn note(&mut self, (): (), Choice { place, propensity }: Choice) -> Result<()> {
-        self.before_selection();
         if self.state.built.reads == Reads::Selections {
             self.prepare(())?;
             let State { built, own, .. } = &mut self.state;

@@ -23,8 +23,6 @@ pub struct Periods {
     due: u64,
     /// The rewards that were not zero.
     pub successes: f64,
-    /// Whether a reward has been reported since the last selection.
-    pub has_news: bool,
     /// The place of the last reward that followed no selection.
     pub last_unasked: usize,
 }
@@ -106,11 +104,10 @@ impl Agent {
         }
     }
 
-    /// The split can change only at the first selection after some rewards, so a batch stays whole.
+    /// A period can end only between calls that select, so a batch stays whole.
     #[inline(always)]
-    pub(super) fn before_selection(&mut self) {
-        let periods = &mut self.state.periods;
-        if std::mem::take(&mut periods.has_news) && self.state.received >= periods.due {
+    pub(super) fn end_period_if_due(&mut self) {
+        if self.state.received >= self.state.periods.due {
             self.end_period();
         }
     }
@@ -143,6 +140,5 @@ impl Agent {
             None => 0.0,
         };
         self.state.periods.successes += totals.iter().map(successes).sum::<f64>();
-        self.state.periods.has_news = true;
     }
 }

@@ -43,7 +43,6 @@ impl Agent {
         batch: &mut Weighing,
     ) -> Result<()> {
         let (place, answer) = (self.common.roster.place(arm)?, self.common.answer(arm));
-        self.state.periods.has_news = true;
         if answer == Answer::Unasked {
             self.before_unasked(place);
         }
@@ -277,7 +276,6 @@ impl Agent {
         }
         places.iter().for_each(|&place| self.refresh(place));
         self.state.periods.successes += successes as f64;
-        self.state.periods.has_news = true;
         Ok(true)
     }
 
