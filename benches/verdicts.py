@@ -1,6 +1,6 @@
 """How often `agent.verdict()` names a winner among equal arms, when it is asked after every batch.
 
-    python benches/verdicts.py [PATTERN] [--tests N]
+python benches/verdicts.py [PATTERN] [--tests N]
 """
 
 import argparse
@@ -59,7 +59,9 @@ class Scenario:
         shown, rewards = shown[rewards > 0], rewards[rewards > 0]
         lags = rng.geometric(1 / (1 + self.lag), len(shown)) - 1
         lags = np.full(len(shown), self.lag) if self.is_lag_fixed else lags
-        waiting = [np.concatenate(parts) for parts in zip((shown, rewards, lags), *late, strict=True)]
+        waiting = [
+            np.concatenate(parts) for parts in zip((shown, rewards, lags), *late, strict=True)
+        ]
         is_due = waiting[2] == 0
         late.clear()
         late.append((waiting[0][~is_due], waiting[1][~is_due], waiting[2][~is_due] - 1))
@@ -104,11 +106,22 @@ ROWS = {
     "10 arms at 5%": (FOR_CLICKS, {"rates": (0.05,) * 10}),
     "2 arms at 20%, batches of 10": (POLICIES, STREAM),
     "2 arms of revenue": (FOR_REVENUE, {"rates": (0.02,) * 2, "revenue": True}),
-    "2 arms of revenue, no swing": (FOR_REVENUE, {"rates": (0.02,) * 2, "revenue": True, "swing": 0}),
+    "2 arms of revenue, no swing": (
+        FOR_REVENUE,
+        {"rates": (0.02,) * 2, "revenue": True, "swing": 0},
+    ),
     "2 arms at 5%, clicks 5 batches late on average": (POLICIES, {"rates": (0.05,) * 2, "lag": 5}),
     "2 arms at 20%, clicks 3 batches late": (
         POLICIES,
         {"rates": (0.2,) * 2, "lag": 3, "is_lag_fixed": True},
+    ),
+    "2 arms at 20%, clicks 20 batches late": (
+        POLICIES,
+        {"rates": (0.2,) * 2, "lag": 20, "is_lag_fixed": True},
+    ),
+    "2 arms at 20%, a day's clicks reported together": (
+        POLICIES,
+        {"rates": (0.2,) * 2, "lag": 0, "batch": VISITORS_PER_DAY, "visitors": 600_000},
     ),
     "3 arms at 20%, clicks 30 batches late on average": (
         FOR_CLICKS,

@@ -93,13 +93,13 @@ fn draw_rewards(
     match reward {
         Reward::Bernoulli { mean } => {
             let sum = binomial(count, *mean, stream);
-            return (Tally { count, sum, squares: sum, origin: 0.0 }, sum, sum);
+            return (Tally { count, sum, squares: sum, ..Tally::default() }, sum, sum);
         }
         Reward::Gaussian { sigma, .. } if with_squares && count > 1.0 => {
             let (sum, half_square) =
                 (reward.sum(count, stream), StandardGamma::new(0.5 * (count - 1.0)).draw(stream));
             let squares = 2.0 * sigma * sigma * half_square + sum * sum / count;
-            return (Tally { count, sum, squares, origin: 0.0 }, count, sum);
+            return (Tally { count, sum, squares, ..Tally::default() }, count, sum);
         }
         Reward::Discrete(discrete) if discrete.is_quicker_by_value(count) => {
             discrete.each_value(count, stream, add);

@@ -18,19 +18,25 @@ const MEMORIES: [f64; 7] = [0.0, 0.5, 0.8, 0.94, 0.985, 0.997, 1.0];
 /// The one that says how the traffic is split lately.
 const RECENT: usize = 2;
 
+/// Between two reports, the common rate is taken to have at most this deviation, over its mean. One
+/// that swings by half has 0.35.
+const RATE_DEVIATION: f64 = 0.5;
+
 /// One arm's rewards, each less `origin`.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub count: f64,
     pub sum: f64,
     pub squares: f64,
     pub origin: f64,
+    /// Where rewards cannot be placed in time: the [`Drift`](super::Drift) of its share of the traffic.
+    pub drift: f64,
 }
 
 impl Tally {
     #[inline(always)]
     pub fn of_one(reward: f64) -> Self {
-        Self { count: 1.0, sum: reward, squares: reward * reward, origin: 0.0 }
+        Self { count: 1.0, sum: reward, squares: reward * reward, ..Self::default() }
     }
 
     #[inline(always)]
@@ -45,6 +51,10 @@ impl Tally {
         (self.squares - self.sum * self.sum / self.count.max(1.0)).max(0.0)
     }
 
+    pub fn is_all(&self, reward: f64) -> bool {
+        self.excess(reward).1 <= 1e-9 * self.squares
+    }
+
     /// The sum and the squares of the rewards' excesses over `level`.
     fn excess(&self, level: f64) -> (f64, f64) {
         let level = level - self.origin;
@@ -55,25 +65,27 @@ impl Tally {
 
 /// Of one arm over another, `lead`/`weight` estimates the difference in mean reward.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "[f64; 6]", into = "[f64; 6]")]
+#[serde(from = "[f64; 7]", into = "[f64; 7]")]
 pub struct Comparison {
     pub lead: f64,
     pub weight: f64,
+    /// The most of the lead that can stem from a rate and a split that moved together unseen.
+    pub slack: f64,
     /// The lead's, from the rewards within the periods.
     variance: f64,
     /// The sums over the periods of lead², lead·weight and weight².
     products: [f64; 3],
 }
 
-impl From<[f64; 6]> for Comparison {
-    fn from([lead, weight, variance, products @ ..]: [f64; 6]) -> Self {
-        Self { lead, weight, variance, products }
+impl From<[f64; 7]> for Comparison {
+    fn from([lead, weight, slack, variance, products @ ..]: [f64; 7]) -> Self {
+        Self { lead, weight, slack, variance, products }
     }
 }
 
-impl From<Comparison> for [f64; 6] {
-    fn from(Comparison { lead, weight, variance, products: [a, b, c] }: Comparison) -> Self {
-        [lead, weight, variance, a, b, c]
+impl From<Comparison> for [f64; 7] {
+    fn from(Comparison { lead, weight, slack, variance, products: [a, b, c] }: Comparison) -> Self {
+        [lead, weight, slack, variance, a, b, c]
     }
 }
 
@@ -110,11 +122,15 @@ impl Comparison {
     }
 
     /// Only rewards other than `missing` are reported, and they are taken to stem from `traffic`.
-    fn add_sparse(&mut self, tallies: [&Tally; 2], traffic: [f64; 2], missing: f64) {
+    /// Those of all arms have the size `reported`.
+    fn add_sparse(&mut self, tallies: [&Tally; 2], traffic: [f64; 2], missing: f64, reported: f64) {
         if traffic[0] + traffic[1] > 0.0 {
             let share = traffic[0] / (traffic[0] + traffic[1]);
             let [one, other] = tallies.map(|tally| tally.excess(missing));
             let lead = (1.0 - share) * one.0 - share * other.0;
+            // A covariance is at most the product of the deviations.
+            let drift = (1.0 - share) * tallies[0].drift + share * tallies[1].drift;
+            self.slack += reported * RATE_DEVIATION * drift;
             self.add(lead, share * traffic[1], share, (one.1, other.1));
         }
     }
@@ -164,12 +180,15 @@ pub struct Look<'a> {
     pub missing: Option<f64>,
     /// For each guess at the lag, what turns its memory into rewards of this period.
     scales: [f64; MEMORIES.len()],
+    reported: f64,
 }
 
 impl Evidence {
     pub fn look<'a>(&'a self, period: &'a [Tally], missing: Option<f64>) -> Look<'a> {
-        let mut look = Look { evidence: self, period, missing, scales: [0.0; MEMORIES.len()] };
-        if missing.is_some() {
+        let mut look =
+            Look { evidence: self, period, missing, scales: [0.0; MEMORIES.len()], reported: 0.0 };
+        if let Some(missing) = missing {
+            look.reported = period.iter().map(|tally| tally.excess(missing).0.abs()).sum();
             let total =
                 |memory| (0..period.len()).map(|arm| look.traffic(arm, memory)).sum::<f64>();
             look.scales = std::array::from_fn(|memory| total(0) / total(memory).max(1.0));
@@ -206,7 +225,7 @@ impl Evidence {
     pub fn is_sound(&self, arms: usize, missing: Option<f64>) -> bool {
         self.traffic.len() <= arms
             && self.pairs.len() == pair_count(self.traffic.len()) * guesses(missing)
-            && self.pairs.iter().all(|pair| pair.weight >= 0.0 && pair.variance >= 0.0)
+            && self.pairs.iter().all(|pair| pair.weight.min(pair.slack).min(pair.variance) >= 0.0)
             && self.traffic.as_flattened().iter().all(|&traffic| traffic >= 0.0)
             && self.deviations.min(self.count) >= 0.0
     }
@@ -252,7 +271,7 @@ impl Look<'_> {
                 // Rewards can arrive in a period without selections.
                 let scale = self.scales[guess].max(f64::EPSILON);
                 let traffic = [one, other].map(|arm| scale * self.traffic(arm, guess));
-                pair.add_sparse(tallies, traffic, missing);
+                pair.add_sparse(tallies, traffic, missing, self.reported);
             }
         }
         pair

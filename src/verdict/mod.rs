@@ -1,10 +1,12 @@
 //! Whether a test is over: the rule behind an agent's verdict, and the rules that stop a simulation.
 
 mod boundary;
+mod drift;
 mod evidence;
 mod stop;
 
 pub use boundary::Boundary;
+pub use drift::Drift;
 pub use evidence::{Evidence, Look, MOST_ARMS, Tally, period_length};
 pub use stop::{Referee, Stop, transport_cost};
 
@@ -88,7 +90,11 @@ impl SequentialTest {
             (0..look.guesses()).all(|guess| {
                 let pair = look.comparison(one, other, guess);
                 let variance = pair.variance(look.missing.is_some()) + margin;
-                self.boundary.is_crossed(pair.lead - bound * pair.weight, variance, pair.weight)
+                self.boundary.is_crossed(
+                    pair.lead - pair.slack - bound * pair.weight,
+                    variance,
+                    pair.weight,
+                )
             })
         };
         let rivals = || (0..look.period.len()).filter(|&arm| arm != leader);
@@ -121,7 +127,8 @@ impl SequentialTest {
                 }
                 interval = match error.is_finite() {
                     true => {
-                        let reach = error * self.boundary.square(pair.weight).sqrt();
+                        let reach = error * self.boundary.square(pair.weight).sqrt()
+                            + pair.slack / pair.weight;
                         (interval.0.min(gap - reach), interval.1.max(gap + reach))
                     }
                     false => (f64::NEG_INFINITY, f64::INFINITY),

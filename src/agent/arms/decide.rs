@@ -118,6 +118,7 @@ impl Decider for Agent {
             *weight += (chance.recip() - *weight) / among as f64;
         }
         let Some(missing) = self.missing() else { return Ok(()) };
+        self.end_piece_if_due();
         let weight = Some(self.state.books[place].weight);
         self.weighing(|agent, batch| agent.add(place, missing, missing, weight, batch))
     }

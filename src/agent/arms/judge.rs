@@ -8,7 +8,7 @@ use super::{Agent, Book};
 use crate::error::Result;
 use crate::math::Divergence;
 use crate::rule::Arm;
-use crate::verdict::{Evidence, MOST_ARMS, SequentialTest, Tally, Verdict, period_length};
+use crate::verdict::{Drift, Evidence, MOST_ARMS, SequentialTest, Tally, Verdict, period_length};
 
 /// An arm's books when the open period began: its pulls, their sum and squares, and the number and
 /// the sum of those that came as totals.
@@ -21,6 +21,9 @@ pub struct Periods {
     marks: Vec<Mark>,
     /// The rewards received at which the open period may end.
     due: u64,
+    /// Kept only under `missing`, with the rewards received at which its open piece ends.
+    drift: Drift,
+    piece_due: u64,
     /// The rewards that were not zero.
     pub successes: f64,
     /// The place of the last reward that followed no selection.
@@ -30,6 +33,7 @@ pub struct Periods {
 impl Periods {
     pub fn is_sound(&self, arms: usize, missing: Option<f64>) -> bool {
         self.marks.len() == if arms <= MOST_ARMS { arms } else { 0 }
+            && self.drift.arms() == if missing.is_some() { self.marks.len() } else { 0 }
             && self.evidence.is_sound(self.marks.len(), missing)
     }
 }
@@ -66,6 +70,7 @@ impl Agent {
                 sum: sum - summed_sum,
                 squares,
                 origin: book.origin,
+                drift: 0.0,
             };
             if let Some(model) = self.state.built.needs.model.filter(|_| summed > 0.0) {
                 // Totals have the spread that the policy assumes.
@@ -74,7 +79,11 @@ impl Agent {
             }
             tally
         };
-        self.active().zip(&self.state.periods.marks).map(tally).collect()
+        let mut period = Vec::from_iter(self.active().zip(&self.state.periods.marks).map(tally));
+        let mut drift = self.state.periods.drift.clone();
+        drift.end_piece(self.state.arms.iter().map(|arm| arm.pulls));
+        period.iter_mut().zip(drift.deviations()).for_each(|(tally, drift)| tally.drift = drift);
+        period
     }
 
     /// Starts a period, for so many of the first arms.
@@ -84,6 +93,10 @@ impl Agent {
         periods.marks.clear();
         periods.marks.extend((0..compared).map(|place| mark(totals[place].pulls, &books[place])));
         periods.due = if compared > 0 { *received + period_length(arms) } else { u64::MAX };
+        if self.common.missing.is_some() {
+            periods.drift = Drift::new(totals[..compared].iter().map(|arm| arm.pulls));
+            periods.piece_due = periods.due;
+        }
         if compared == 0 {
             periods.evidence = Evidence::default();
         }
@@ -93,7 +106,28 @@ impl Agent {
     pub(super) fn end_period(&mut self) {
         let (period, missing) = (self.open_period(), self.missing());
         self.state.periods.evidence.close(&period, missing);
+        let is_silent = |tally: &Tally| missing.is_some_and(|missing| tally.is_all(missing));
+        let goes_on = period.iter().all(is_silent).then(|| self.state.periods.drift.clone());
         self.begin_period(self.arms().len());
+        if let Some(drift) = goes_on {
+            self.state.periods.drift = drift;
+            self.end_piece();
+        }
+    }
+
+    #[cold]
+    fn end_piece(&mut self) {
+        let super::State { periods, arms, received, .. } = &mut self.state;
+        periods.drift.end_piece(arms.iter().map(|arm| arm.pulls));
+        periods.piece_due = *received + period_length(periods.drift.arms());
+    }
+
+    /// Under `missing` the split moves with every selection, also within one call.
+    #[inline(always)]
+    pub(super) fn end_piece_if_due(&mut self) {
+        if self.state.received >= self.state.periods.piece_due {
+            self.end_piece();
+        }
     }
 
     /// Drops an arm's comparisons, before it leaves its place.

@@ -19,7 +19,7 @@ use crate::verdict::{MOST_ARMS, period_length};
 const ARMS_PER_WEIGHED_REWARD: usize = 64;
 const ROWS_PER_POLL: usize = 1 << 14;
 /// Summing a history is so quick that the pairs of shorter periods would take much of the time.
-const PERIODS_PER_PIECE: usize = 8;
+const PERIODS_PER_PIECE: usize = 16;
 
 impl Agent {
     /// Reports a reward, for a removed arm too.
@@ -332,8 +332,12 @@ fn sum_by_arm(
 ) -> bool {
     dispatch!(simd_level(), _ => {
         arms.chunks(512).zip(rewards.chunks(512)).all(#[inline(always)] |(arms, rewards)| {
-            *successes += rewards.iter().map(|&reward| u64::from(reward != 0.0)).sum::<u64>();
-            rewards.iter().fold(true, |all, reward| all & is_plain(reward))
+            let (mut all_plain, mut nonzero) = (true, 0);
+            for reward in rewards {
+                (all_plain, nonzero) = (all_plain & is_plain(reward), nonzero + u64::from(*reward != 0.0));
+            }
+            *successes += nonzero;
+            all_plain
                 && arms.iter().zip(rewards).all(#[inline(always)] |(&arm, &reward)| {
                     let Some(sums) = totals.get_mut(arm) else { return false };
                     let centred = reward - origin(arm);
