@@ -20,13 +20,15 @@ impl Definition for SequentialHalving {
 }
 
 /// An arm's notes: the phases that it has lost, its selections in this phase, its pulls and their
-/// sum when the phase began, and a lot that breaks ties.
-type Entrant = Arm<Notes<5>>;
+/// sum when the phase began, a lot that breaks ties, and the length of a phase. That is fixed at the
+/// first selection, since a live agent's horizon doubles.
+type Entrant = Arm<Notes<6>>;
 const LOST: usize = 0;
 const SELECTED: usize = 1;
 const PULLS_BEFORE: usize = 2;
 const SUM_BEFORE: usize = 3;
 const LOT: usize = 4;
+const PHASE_ROUNDS: usize = 5;
 
 fn phase_pulls(arm: &Entrant) -> f64 {
     arm.pulls - arm.own.0[PULLS_BEFORE]
@@ -48,10 +50,15 @@ struct Rule {
 }
 
 impl Rule {
+    fn phase_rounds(&self, arms: &[Entrant]) -> f64 {
+        let mut noted = arms.iter().map(|arm| arm.own.0[PHASE_ROUNDS]);
+        noted.find(|&rounds| rounds > 0.0).unwrap_or(self.phase_rounds)
+    }
+
     /// The better half of the survivors, once all of them have received the phase's rewards.
     fn promoted(&self, arms: &[Entrant]) -> Option<Vec<usize>> {
         let count = survivors(arms).count();
-        let due = (self.phase_rounds / count as f64).floor().max(1.0);
+        let due = (self.phase_rounds(arms) / count as f64).floor().max(1.0);
         (count > 1 && survivors(arms).all(|arm| phase_pulls(&arms[arm]) >= due)).then(|| {
             let standing = |&arm: &usize| (phase_mean(&arms[arm]), arms[arm].own.0[LOT]);
             let mut order = Vec::from_iter(survivors(arms));
@@ -63,7 +70,7 @@ impl Rule {
 }
 
 impl TrackingRule for Rule {
-    type Statistic = Notes<5>;
+    type Statistic = Notes<6>;
 
     fn priorities(&mut self, arms: &[Entrant], priorities: &mut [f64]) {
         priorities.fill(f64::NEG_INFINITY);
@@ -79,9 +86,11 @@ impl TrackingRule for Rule {
             arms.iter_mut().for_each(|arm| arm.own.0[LOST] += 1.0);
             for place in promoted {
                 let arm = &mut arms[place];
-                arm.own.0 = [arm.own.0[LOST] - 1.0, 0.0, arm.pulls, arm.sum, 0.0];
+                arm.own.0 =
+                    [arm.own.0[LOST] - 1.0, 0.0, arm.pulls, arm.sum, 0.0, arm.own.0[PHASE_ROUNDS]];
             }
         }
+        arms[index].own.0[PHASE_ROUNDS] = self.phase_rounds(arms);
         arms[index].own.0[SELECTED] += 1.0;
         arms[index].own.0[LOT] = stream.uniform();
     }
