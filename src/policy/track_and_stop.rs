@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::math::Divergence;
+use crate::math::{Divergence, rounded};
 use crate::random::Stream;
 use crate::rule::setting::{Family, check_sigma};
 use crate::rule::tracking::{Notes, TrackingRule};
@@ -10,6 +10,8 @@ use crate::rule::{Arm, Definition, Requirements, RuleVisitor, Setting};
 /// Newton's method squares the error, so after a step of this share the weights are good to 10^-8.
 const LAST_STEP: f64 = 1e-4;
 const MOST_STEPS: usize = 200;
+/// Shortfalls are compared to this fraction of a pull, so that the weights' last digits break no tie.
+const STEPS_PER_PULL: f64 = 4096.0;
 
 /// The sampling rule of Track-and-Stop (Garivier and Kaufmann 2016), with direct tracking: the least
 /// played arm if it has fewer than √t − K/2 pulls, and otherwise the largest t·w − n, where w are the
@@ -130,7 +132,7 @@ impl TrackingRule for Rule {
         self.solve(arms);
         let per_ratio = rounds / self.rivals.iter().map(|rival| rival.ratio).sum::<f64>();
         for ((priority, arm), rival) in priorities.iter_mut().zip(arms).zip(&self.rivals) {
-            *priority = per_ratio * rival.ratio - played(arm);
+            *priority = rounded((per_ratio * rival.ratio - played(arm)) * STEPS_PER_PULL);
         }
     }
 
