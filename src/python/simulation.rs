@@ -33,7 +33,7 @@ fn parse_strategy(name: &str) -> PyResult<Strategy> {
         ("vector", _) => Ok(Strategy::Vector),
         (_, Some(("step", Ok(depth)))) => forced(depth, Mode::Step),
         (_, Some(("jump", Ok(depth)))) => forced(depth, Mode::Jump),
-        (_, Some(("speculation" | "volley", Ok(depth)))) => forced(depth, Mode::Speculation),
+        (_, Some(("speculation", Ok(depth)))) => forced(depth, Mode::Speculation),
         _ => Err(PyValueError::new_err(format!("unknown engine {name:?}"))),
     }
 }

@@ -8,8 +8,8 @@ use super::{Evidence, SequentialTest, Tally, period_length};
 use crate::error::{Result, non_negative, require};
 use crate::law::chances::winning_chances;
 use crate::law::{Law, Posterior};
-use crate::math::{Divergence, exp, ln};
-use crate::rule::{Arm, Setting};
+use crate::math::{Divergence, Lanes, exp, ln};
+use crate::rule::Setting;
 
 /// A rule that ends a run. It looks at every end of a batch, at the rewards that have arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,16 +47,13 @@ impl Stop {
     }
 }
 
-/// The evidence that `best` has a higher mean than `rival`: their divergences from their pooled mean.
+/// The evidence that one arm has a higher mean than a rival, each given as its pulls and its mean:
+/// their divergences from their pooled mean. It is 0 unless the arm's mean is the higher.
 #[inline(always)]
-pub fn transport_cost<S>(family: Divergence, best: &Arm<S>, rival: &Arm<S>) -> f64 {
-    let (high, low) = (best.sum / best.pulls, rival.sum / rival.pulls);
-    if high > low {
-        let pooled = (best.sum + rival.sum) / (best.pulls + rival.pulls);
-        best.pulls * family.kl(high, pooled) + rival.pulls * family.kl(low, pooled)
-    } else {
-        0.0
-    }
+pub fn transport_cost<T: Lanes>(family: Divergence, (pulls, mean): (T, T), rival: (T, T)) -> T {
+    let pooled = rival.1 + (mean - rival.1) * (pulls / (pulls + rival.0));
+    let evidence = pulls * family.kl(mean, pooled) + rival.0 * family.kl(rival.1, pooled);
+    (rival.1 - mean).if_below(0.0, evidence, mean.constant(0.0))
 }
 
 #[derive(Clone, Copy)]
@@ -203,9 +200,15 @@ fn glr_leader(family: Divergence, tallies: &[Tally], threshold: f64) -> Option<u
             second = arm;
         }
     }
-    let arm = |place: usize| Arm::<()>::of(tallies[place].count, tallies[place].sum, &[]);
-    let is_beaten = |rival| transport_cost(family, &arm(best), &arm(rival)) > threshold;
-    // The runner-up is the likeliest to hold out.
-    (is_beaten(second) && (0..tallies.len()).all(|rival| rival == best || is_beaten(rival)))
-        .then_some(best)
+    let arm = |place: usize| (tallies[place].count, tallies[place].sum / tallies[place].count);
+    // Between two means the variance is least at an end, which bounds the evidence without a logarithm.
+    let ((pulls, high), (rival_pulls, low)) = (arm(best), arm(second));
+    let variance = family.variance(high).min(family.variance(low));
+    if pulls * rival_pulls * (high - low) * (high - low)
+        < 2.0 * threshold * variance * (pulls + rival_pulls)
+    {
+        return None;
+    }
+    let is_beaten = |rival| transport_cost(family, arm(best), arm(rival)) > threshold;
+    (0..tallies.len()).all(|rival| rival == best || is_beaten(rival)).then_some(best)
 }
