@@ -18,6 +18,7 @@ from motslab import _core
 
 PINNED = Path(__file__).with_name("digests.json")
 ENGINES = ["auto", "plain", "lanes", "planned", "vector", "step:1", "jump:3", "speculation:3.5"]
+NEVER_JUMP = ["Uniform", "TrackAndStop", "SequentialHalving"]
 FEEDBACK = [(1, 0), (7, 0), (1, 9)]
 MEANS = [0.625, 0.5, 0.25, 0.25]
 TABLE = np.arange(9000).reshape(-1, 3) * [3, 5, 7] % 11 / 16
@@ -85,7 +86,7 @@ def simulated(policy, engine):
     for bandit in bandits_for(policy):
         for batch, delay in FEEDBACK:
             may_jump = engine == "auto" and type(bandit) is ml.GaussianBandit and delay == 0
-            horizon = 10**7 if may_jump else 3000
+            horizon = 10**7 if may_jump and policy.name not in NEVER_JUMP else 3000
             settings = {"horizon": horizon, "batch": batch, "delay": delay, "engine": engine}
             simulation = _core.Simulation(
                 **settings, seed=1, checkpoints=4, first_run=0, runs=2, threads=1

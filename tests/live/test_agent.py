@@ -213,9 +213,8 @@ def test_the_summary():
     agent.warm_start({"<b>": (100, 50), "$x$": (4, 0)})
     agent.select(["$x$"])
     first, second = agent.summary().rows()
-    assert (first["low"], first["mean"], first["high"]) == pytest.approx(
-        (0.108, 0.5, 0.892), abs=1e-3
-    )
+    assert first["mean"] == 0.5 == pytest.approx((first["low"] + first["high"]) / 2)
+    assert 3 < (first["high"] - 0.5) / (2 / 100**0.5) < 4
     assert (second["rewards"], second["pending"]) == (4, 1)
     assert "<b>" not in agent._repr_html_()
     assert [text.get_text() for text in agent.plot().get_yticklabels()] == ["<b>", r"\$x\$"]

@@ -108,3 +108,17 @@ def test_halving_waits_for_its_rewards_and_outlives_its_survivors():
     assert agent.select_many(9) == [2] * 9
     agent.remove_arm(2)
     assert agent.select_many(9) == [3] * 9
+
+
+def test_halving_settles_although_the_horizon_doubles():
+    agent = ml.SequentialHalving().start(2, horizon=100, seed=0)
+    for _ in range(500):
+        arm = agent.select()
+        agent.update(arm, arm)
+    assert agent.summary()["rewards"] == [50, 450]
+
+
+def test_rounding_breaks_no_tie_in_tracking():
+    agent = ml.TrackAndStop(family="bernoulli").start(2)
+    agent.warm_start({0: (3, 2), 1: (3, 1)})
+    assert agent.probabilities() == {0: 0.5, 1: 0.5}

@@ -64,7 +64,9 @@ def test_beta_posteriors(prior, totals):
     laws = [stats.beta(prior[0] + wins, prior[1] + count - wins) for count, wins in totals]
     agent = warm(ml.BetaTS(prior=prior), totals)
     assert chances(agent) == pytest.approx(by_quantiles(laws), abs=1e-6)
-    assert agent.best_probabilities() == pytest.approx(agent.probabilities(), abs=1e-9)
+    known = [arm for arm, (count, _) in enumerate(totals) if count]
+    shares = {arm: chance * len(known) / 3 for arm, chance in agent.probabilities(known).items()}
+    assert agent.best_probabilities() == pytest.approx({0: 1 / 3, **shares}, abs=1e-9)
     assert chances(agent, among=[2, 0]) == pytest.approx(by_quantiles([laws[2], laws[0]]), abs=1e-6)
 
 
