@@ -11,6 +11,7 @@ import contextual
 import live
 import research
 import simulation
+import stopping
 from measure import duration
 from tqdm import tqdm
 
@@ -21,6 +22,7 @@ GROUPS = {
     "scaling": simulation.scaling,
     "surface": simulation.surface,
     "drawn": simulation.drawn,
+    "stopping": stopping.cases,
     "live": live.cases,
     "own": research.own_code,
     "files": research.files,

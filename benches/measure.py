@@ -18,15 +18,15 @@ class Row(NamedTuple):
         return self.theirs / self.ours
 
 
-def seconds(call):
-    started = time.perf_counter()
+def seconds(call, clock=time.perf_counter):
+    started = clock()
     call()
-    return time.perf_counter() - started
+    return clock() - started
 
 
-def side_by_side(*calls, repeats=3):
+def side_by_side(*calls, repeats=3, clock=time.perf_counter):
     """Each call's best time. They take turns, so that a slow spell falls on all."""
-    turns = [[seconds(call) for call in calls] for _ in range(repeats)]
+    turns = [[seconds(call, clock) for call in calls] for _ in range(repeats)]
     return [min(times) for times in zip(*turns, strict=True)]
 
 
