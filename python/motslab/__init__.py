@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from motslab.contextual import *
     from motslab.custom.bandit import CustomBandit
     from motslab.custom.policies import policy, rule
+    from motslab.planning.calibration import calibrate
+    from motslab.planning.forecast import Plan, plan
 
 __all__ = [
     "IMED",
@@ -79,6 +81,7 @@ __all__ = [
     "LogisticModel",
     "LogisticTS",
     "Maillard",
+    "Plan",
     "PoissonBandit",
     "Policy",
     "PolicyResult",
@@ -106,6 +109,7 @@ __all__ = [
     "Verdict",
     "__version__",
     "beta",
+    "calibrate",
     "clipped_normal",
     "estimate_value",
     "grid",
@@ -117,6 +121,7 @@ __all__ = [
     "minimax_lower_bound",
     "mots_setting",
     "normal",
+    "plan",
     "point",
     "policy",
     "replay",
@@ -128,11 +133,14 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The names for contexts and for users' code load on first use, to keep the import quick."""
+    """The names for contexts, plans and users' code load on first use, to keep the import quick."""
     if name not in __all__:
         raise AttributeError(f"module 'motslab' has no attribute {name!r}")
     homes = {
         "CustomBandit": "custom.bandit",
+        "Plan": "planning.forecast",
+        "calibrate": "planning.calibration",
+        "plan": "planning.forecast",
         "policy": "custom.policies",
         "rule": "custom.policies",
     }

@@ -21,6 +21,37 @@ def whole_number(text: str) -> int:
     return int(text) if text.isdecimal() else int(float(text))
 
 
+def fraction(text: str) -> float:
+    """Also as 1%."""
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def _add_plan_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rate", type=fraction, required=True, help="the base rate: 0.01 or 1%%")
+    parser.add_argument(
+        "--lift", type=fraction, required=True, help="relative: 20%% makes 1%% into 1.2%%"
+    )
+    for option, kind, default, meaning in (
+        ("arms", whole_number, 2, "the number of arms"),
+        ("batch", whole_number, 1000, "visitors between two updates"),
+        ("power", fraction, 0.8, "the share of tests that must find the winner"),
+        ("error", fraction, 0.05, "the verdict's error rate"),
+        ("seed", whole_number, 0, "of the simulation"),
+    ):
+        parser.add_argument(
+            f"--{option}", type=kind, default=default, help=f"{meaning} (default: {default:,})"
+        )
+    parser.add_argument("--runs", type=whole_number, help="simulated tests for each figure")
+    parser.add_argument("--threads", type=whole_number, help="default: every core")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("plan.png"),
+        help="the figure: .png, .pdf or .svg (default: %(default)s)",
+    )
+
+
 def _add_computing_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=whole_number, help="default: every core")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -57,6 +88,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("file", type=Path)
     run.add_argument("--folder", type=Path, help="for runs and results (default: FILE-results)")
     _add_computing_options(run)
+
+    _add_plan_options(commands.add_parser("plan", help="find how many visitors a test needs"))
 
     allocate = commands.add_parser("allocate", help="print the next period's traffic split")
     allocate.add_argument("file", type=Path, help="a table of totals per arm, or of single rewards")

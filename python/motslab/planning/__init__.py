@@ -1,0 +1,1 @@
+"""What to settle before a test starts."""
