@@ -8,6 +8,7 @@ nav:
   - Your own policy: own-policy.md
   - Studies and clusters: studies.md
   - Going live: live.md
+  - Planning a test: planning.md
   - Contexts: contexts.md
   - Logs: logs.md
   - Why skipping is exact: exactness.md
