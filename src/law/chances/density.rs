@@ -151,17 +151,23 @@ impl Density {
         if self.atom() == Some(f64::INFINITY) {
             return self.centre + negligible;
         }
-        let mut offset = 4.0 * self.scale;
-        while self.divergence(offset).0 * self.hump.weight < negligible && offset < 1e300 {
+        self.tail(1.0, negligible)
+    }
+
+    /// The coordinate below which nothing is left of the density.
+    pub fn bottom(&self, negligible: f64) -> f64 {
+        if self.atom() == Some(f64::NEG_INFINITY) {
+            return self.centre - negligible;
+        }
+        self.tail(-1.0, negligible)
+    }
+
+    fn tail(&self, direction: f64, negligible: f64) -> f64 {
+        let mut offset = direction * 4.0 * self.scale;
+        while self.divergence(offset).0 * self.hump.weight < negligible && offset.abs() < 1e300 {
             offset *= 1.42;
         }
         self.centre + offset
-    }
-
-    /// The coordinate below which nothing is left, where the chances do not show it: the hump's
-    /// other half is an atom below.
-    pub fn bottom(&self, negligible: f64) -> f64 {
-        self.centre - negligible
     }
 
     /// The widest panel down from `y` over which the density is close to a polynomial.

@@ -209,7 +209,7 @@ impl Sweep {
 
     fn lowest_mass(&self) -> f64 {
         let bottom = |score: &Score| match score.density {
-            Some(density) if density.atom() == Some(f64::NEG_INFINITY) => {
+            Some(density) if score.chance < 1.0 || density.atom() == Some(f64::NEG_INFINITY) => {
                 density.bottom(self.precision.negligible)
             }
             Some(_) => -1e300,
