@@ -103,8 +103,9 @@ impl Rule {
             (rival.evidence, rival.slope) = (own + rival.ratio * slope, slope);
             // How fast own/slope rises with the evidence.
             let spread = self.family.variance(pooled) * (1.0 + rival.ratio);
-            let rise = above * above / (spread * slope) * (rival.evidence / slope) / slope;
-            shortfall += rise * rival.evidence - own / slope;
+            let inverse = 1.0 / slope;
+            let rise = above * above * inverse / spread * (rival.evidence * inverse) * inverse;
+            shortfall += rise * rival.evidence - own * inverse;
             stiffness += rise;
         }
         let (evidence, mut moved) = (shortfall / stiffness, 0.0_f64);
