@@ -160,6 +160,24 @@ def test_code_travels_by_value(name, pool, written):
         assert regrets(written(FOLLOWED[name], arm).run(executor=pool)) == [10 * arm] * 3
 
 
+def test_a_recursive_numba_helper_reaches_the_workers_of_a_script(written, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "from concurrent.futures import ProcessPoolExecutor\n"
+        "from multiprocessing import get_context\n"
+        "import motslab as ml\n"
+        "if __name__ == '__main__':\n"
+        "    import mine\n"
+        "    study = ml.Study(ml.BernoulliBandit([1, 0]), mine.Player(), horizon=10, runs=3)\n"
+        "    with ProcessPoolExecutor(1, get_context('spawn')) as pool:\n"
+        "        (entry,) = study.run(executor=pool).result().values()\n"
+        "    assert entry.regret[:, -1].tolist() == [10] * 3\n"
+    )
+    written(FOLLOWED["numba"], 1)
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, script], env=os.environ | paths, check=True)
+
+
 @pytest.mark.parametrize("name", UNFOLLOWED)
 def test_what_cannot_be_followed_is_neither_stored_nor_sent(name, pool, written, tmp_path):
     for arm in (0, 1):

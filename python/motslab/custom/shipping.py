@@ -28,8 +28,9 @@ def _cached(fingerprint: str, function: Any, parameters: dict[str, Any]) -> Any:
 
 
 def _jitted(kind: Any, state: dict[str, Any]) -> Any:
-    # numba cannot link a recursive function whose module the worker has not imported.
-    state["py_func"].__module__ = "__main__"
+    # numba cannot link a recursive function whose module the worker has not imported, or knows
+    # by another name: a spawned worker calls its script `__mp_main__`.
+    state["py_func"].__module__ = sys.modules["__main__"].__name__
     return kind._rebuild(**state)
 
 
