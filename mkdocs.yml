@@ -9,6 +9,7 @@ nav:
   - Studies and clusters: studies.md
   - Going live: live.md
   - Planning a test: planning.md
+  - When is a test over?: verdicts.md
   - Contexts: contexts.md
   - Logs: logs.md
   - Why skipping is exact: exactness.md
