@@ -44,7 +44,7 @@ fn a_saved_agent_is_checked_when_it_is_read() -> Result<(), Error> {
     assert_eq!(Agent::from_json(&json)?.to_json(), json);
     for (sound, unsound) in [
         (r#""version":2"#, r#""version":3"#),
-        (r#""arms":[0,1]"#, r#""arms":[0,7]"#),
+        (r#""numbers":[0,1]"#, r#""numbers":[0,7]"#),
         (r#""model":[[],[1.0,"#, r#""model":[[],[2.0,"#),
         (r#""model":[[],"#, r#""model":["#),
     ] {
