@@ -62,7 +62,7 @@ def check(python: Path) -> None:
     run("cargo", "clippy", *lint, PYO3_PYTHON=str(python))
     run("cargo", "doc", "--locked", "--no-deps", RUSTDOCFLAGS="-D warnings")
     run("cargo", "test", "--locked")
-    run(python, "-m", "pytest", "-q")
+    run(python, "-m", "pytest", "-q", "--numprocesses", 2)
 
 
 def check_packaging(python: Path, wheel: Path) -> None:
